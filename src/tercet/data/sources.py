@@ -8,13 +8,16 @@ import pyarrow as pa
 
 from tercet.data.columns import Roles
 from tercet.data.layouts import Sources, read_folder
+from tercet.data.reading.parquet import parquet_parts
 from tercet.data.tables import Reading, Source, Table, read_table
 from tercet.data.values import to_numbers
 from tercet.errors import TercetError
 
 
-def _is_folder(source: Source) -> bool:
-    return isinstance(source, str | os.PathLike) and os.path.isdir(Path(source).expanduser())
+def is_layout(source: Source) -> bool:
+    """Whether it is a folder of several tables. A folder of Parquet parts is one."""
+    is_folder = isinstance(source, str | os.PathLike) and os.path.isdir(Path(source).expanduser())
+    return is_folder and not parquet_parts(source)
 
 
 def read_graphs(
@@ -27,7 +30,7 @@ def read_graphs(
     )
     tables, links = [], []
     for source in () if graph is None else graph if is_list else [graph]:
-        if not _is_folder(source):
+        if not is_layout(source):
             tables.append(source)
             continue
         folder = read_folder(source)
@@ -55,7 +58,7 @@ def read_sources(
 ) -> Sources:
     """Every table. A folder as `interactions` supplies those that are not given."""
     found = Sources("")
-    if interactions is not None and _is_folder(interactions):
+    if interactions is not None and is_layout(interactions):
         found = read_folder(interactions, None if graph is None else "none")
         if found.interactions is None:
             raise TercetError(

@@ -69,6 +69,8 @@ class Table:
     separator: str | None = None
     notes: tuple[str, ...] = ()
     """What the reader left out or assumed."""
+    parts: tuple[tuple[int, str], ...] = ()
+    """For a folder, how many rows come before each of its files, and the file's name."""
     what: str = ""
     reading: Reading = field(default_factory=Reading)
 
@@ -84,6 +86,9 @@ class Table:
         """What the user would call a row: its number in a spreadsheet and, if other, its line."""
         skipped = 0 if self.skipped is None else np.searchsorted(self.skipped, position, "right")
         row = position + self.first_row + int(skipped)
+        for before, name in reversed(self.parts):
+            if row > before:
+                return f"row {row - before} of {os.path.relpath(name, self.name)}"
         earlier = self.columns[:position].columns if self.separator else []
         chunks = (chunk.cast(pa.string()) for column in earlier for chunk in column.chunks)
         breaks = sum(pc.sum(pc.count_substring(chunk, "\n")).as_py() or 0 for chunk in chunks)

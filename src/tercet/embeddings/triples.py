@@ -1,9 +1,7 @@
 """Training, validation and test triples, numbered alike."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,7 @@ from tercet.data.columns import Roles
 from tercet.data.graph import distinct_triples
 from tercet.data.ids import Vocabulary, id_list
 from tercet.data.layouts import read_folder
+from tercet.data.sources import is_layout
 from tercet.data.tables import Source, read_table
 from tercet.errors import TercetError, UnknownIdError
 
@@ -41,7 +40,7 @@ class Triples:
     ) -> "Triples":
         """`train` may be a published folder, whose parts stand in for those not given."""
         sources, report = {"train": train, "valid": valid, "test": test}, []
-        if isinstance(train, str | os.PathLike) and Path(train).expanduser().is_dir():
+        if is_layout(train):
             folder = read_folder(train)
             if folder.train is None:
                 raise TercetError(f"{train} has no train.txt or train2id.txt. Name a file in it.")

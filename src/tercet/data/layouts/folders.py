@@ -27,7 +27,8 @@ def read_folder(path: str | os.PathLike[str], graph: str | None = None) -> Sourc
     if sources is None:
         raise TercetError(
             f"{path} is a folder in no layout that Tercet knows (MovieLens, HetRec, Last.FM-360K, "
-            "RecBole, KGCN, KGAT, OpenKE, WN18RR, entity2rec). Name its files one by one."
+            "RecBole, KGCN, KGAT, OpenKE, WN18RR, entity2rec), and is not one of Parquet "
+            "parts alone. Name its files one by one."
         )
     if sources.interactions is not None and sources.layout in ("KGCN", "RecBole"):
         sources.interactions, sources.negatives = without_negatives(sources.interactions)

@@ -10,9 +10,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from tercet.data.layouts import read_file
-from tercet.data.reading import limits
 from tercet.data.reading.delimited import read_delimited
 from tercet.data.reading.opening import DAMAGE, copied, open_bytes, unzipped, with_text
+from tercet.data.reading.parquet import is_parquet, parquet_parts, read_part, read_parts
 from tercet.data.reading.records import read_json
 from tercet.data.reading.workbook import is_workbook, read_workbook
 from tercet.data.tables import Reading, Table
@@ -24,13 +24,18 @@ _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
 
 
 def read_path(source: str | os.PathLike[str], what: str, reading: Reading) -> Table:
-    """Read a file, a pipe, or the sheet or zipped file that is named after a "#"."""
+    """Read a file, a pipe, a folder of parts, or the sheet or zipped file named after a "#"."""
     path, part = Path(source).expanduser(), None
     whole, _, named = str(path).rpartition("#")
     if not os.path.exists(path) and os.path.isfile(whole):
         path, part = Path(whole), named
+    if parts := parquet_parts(path):
+        return read_parts(path, parts)
     if os.path.isdir(path):
-        raise TercetError(f"Cannot read {source} as the {what} table: it is a folder.")
+        raise TercetError(
+            f"Cannot read {source} as the {what} table: it is a folder, and not one of Parquet "
+            "parts alone. Name a file in it."
+        )
     if not os.path.exists(path):
         raise TercetError(f"Cannot read {source}: there is no such file.")
     try:
@@ -62,8 +67,11 @@ def _read(path: Path, part: str | None, what: str, reading: Reading, zipped: boo
             return replace(_read(file, None, what, reading, zipped=True), name=name)
     if part is not None:
         raise TercetError(f"Cannot read {path}#{part}: only workbooks and zip files have parts.")
-    if start.startswith((b"PAR1\x15", b"ARROW1\0")) or path.suffix.lower() in (".parquet", ".pq"):
-        return Table(_columnar(path, start), str(path))
+    if start.startswith(b"ARROW1\0"):
+        with pa.OSFile(str(path)) as arrow:
+            return Table(pa.ipc.open_file(arrow).read_all(), str(path))
+    if is_parquet(path, start):
+        return read_part(path)
 
     if _JSON_NAME.search(path.name) or _JSON_START.match(start):
         table, codec = with_text(path, lambda text: read_json(text, str(path)), reading.encoding)
@@ -74,17 +82,3 @@ def _read(path: Path, part: str | None, what: str, reading: Reading, zipped: boo
             path, lambda text: read_delimited(text, str(path), what, reading), reading.encoding
         )
     return table if "utf" in codec else replace(table, notes=(*table.notes, f"read as {codec}"))
-
-
-def _columnar(path: Path, start: bytes) -> pa.Table:
-    if start.startswith(b"ARROW1"):
-        with pa.OSFile(str(path)) as file:
-            return pa.ipc.open_file(file).read_all()
-    import pyarrow.parquet
-
-    with pyarrow.parquet.ParquetFile(path) as file:
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        limits.check_columns(path, file.metadata.num_columns)
-        limits.check_unpacked(path, path.stat().st_size, sum(g.total_byte_size for g in groups))
-        table = file.read()
-    return table.drop_columns([n for n in table.column_names if n.startswith("__index_level_")])
