@@ -18,6 +18,19 @@ def shared():
     return folder
 
 
+@pytest.fixture(scope="session")
+def dask_client():
+    """A real scheduler and two worker processes on loopback. A killed worker is replaced."""
+    distributed = pytest.importorskip("distributed")
+    from tercet.cluster.local import local_cluster
+
+    with (
+        local_cluster(2, security=None) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
 @pytest.fixture
 def cli(monkeypatch, capsys, tmp_path):
     """Run `tercet` in this process, in a scratch folder, and return (status, output, errors)."""

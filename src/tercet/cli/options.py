@@ -98,12 +98,20 @@ class RunOptions:
     seed: Annotated[int | None, Option(metavar="N", help="The default is 0.")] = None
     threads: Annotated[int | None, Option(metavar="N", help="The default is all cores.")] = None
     device: Annotated[str | None, Option(metavar="cpu|cuda", help="The default is cpu.")] = None
+    cluster: Annotated[
+        str | None,
+        Option(metavar="ADDRESS|local", help="A Dask scheduler, or processes on this machine."),
+    ] = None
 
     def settings(self) -> dict[str, Any]:
         given = {name: getattr(self, name) for name in ("seed", "threads", "device")}
         return assignments(self.assigned, "--set") | {
             k: v for k, v in given.items() if v is not None
         }
+
+    def refuse_cluster(self, work: str) -> None:
+        if self.cluster is not None:
+            raise TercetError(f"{work} runs on one machine. Leave out --cluster.")
 
     def load(self, path: Path) -> "Model":
         """Open a model to answer with. No answer is random, so the seed changes nothing."""

@@ -40,6 +40,7 @@ def update(
     from tercet.locking import locked
     from tercet.server.updating import update_file
 
+    run.refuse_cluster("An update")
     start = time.perf_counter()
     sources = [interactions, data.items, data.users, data.links, *(data.graph or ())]
     orders = {"forget": forget, "block": block, "unblock": unblock, "half_life": half_life}
