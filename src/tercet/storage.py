@@ -22,7 +22,7 @@ import safetensors.numpy
 
 from tercet.errors import TercetError
 from tercet.files import replacing
-from tercet.stored import STORED_CLASSES
+from tercet.stored import STORED_CLASSES, kept_names
 
 FORMAT_VERSION = 1
 
@@ -133,8 +133,8 @@ class _Encoder:
             kind, fields = value.to_stored()
             return kind, fields
         if STORED_CLASSES.get(getattr(value, "stored_name", "")) is type(value):
-            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-            return value.stored_name, {"fields": fields}
+            names = [field.name for field in dataclasses.fields(value)] + kept_names(type(value))
+            return value.stored_name, {"fields": {name: getattr(value, name) for name in names}}
         raise TypeError(f"A {type(value).__name__} cannot go into a model file.")
 
 
@@ -184,6 +184,8 @@ class _Decoder:
         for field in dataclasses.fields(record):
             _expect(field.name in fields or field.default is not dataclasses.MISSING)
             object.__setattr__(record, field.name, fields.get(field.name, field.default))
+        for name in fields.keys() & kept_names(type(record)):
+            object.__setattr__(record, name, fields[name])
         return record
 
     def _array(self, tensor: str, dtype: str, shape: list[int], crc32: int) -> np.ndarray:

@@ -1,9 +1,11 @@
 """Which classes a model file may hold. Loading builds these and runs nothing else."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar
 
 Class = TypeVar("Class", bound=type)
+Value = TypeVar("Value")
 
 STORED_CLASSES: dict[str, Any] = {}
 
@@ -21,3 +23,14 @@ def stored(name: str) -> Callable[[Class], Class]:
         return cls
 
     return register
+
+
+class kept(cached_property[Value]):
+    """A cached property that a model file holds, so that a request need not work it out.
+
+    Where a file lacks it, it is worked out as usual. So if its meaning changes, rename it.
+    """
+
+
+def kept_names(cls: type) -> list[str]:
+    return [name for name, value in vars(cls).items() if isinstance(value, kept)]

@@ -174,7 +174,7 @@ def test_labels_name_entities_and_items_and_are_no_facts():
     ]
     data = Dataset(ROWS, graph=triples(("a", "by", "Q1"), *labels))
     assert facts(data) == {("[a]", "by", "Q1")}
-    assert data.graph.entity_names([0]).to_pylist() == ["Mann"]
+    assert data.graph.entity_names[:1].to_pylist() == ["Mann"]
     assert data.item_attributes.labels.to_pylist() == ["Heat", None, None]
 
 

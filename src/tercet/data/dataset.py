@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tercet.arrays import Floats, Ints
+from tercet.arrays import Bools, Floats, Ints
 from tercet.data.attributes import Attributes, read_attributes, with_title_years
 from tercet.data.columns import Roles, named_columns
 from tercet.data.feedback import Events, Feedback, describe, read_feedback, to_histories
@@ -18,11 +17,13 @@ from tercet.data.graph import Graph, build_graph, with_entity_labels
 from tercet.data.histories import Histories
 from tercet.data.ids import Coded, Vocabulary, coded, composed
 from tercet.data.layouts import Sources
+from tercet.data.privacy import public_nodes
 from tercet.data.sources import read_sources
 from tercet.data.statements import Statements, read_links, read_statements
 from tercet.data.tables import Reading, Source, Table
+from tercet.data.traits import Traits, find_traits
 from tercet.errors import TercetError
-from tercet.stored import stored
+from tercet.stored import kept, stored
 
 
 @stored("dataset")
@@ -173,15 +174,38 @@ class Dataset:
     def likes(self) -> Histories:
         return self.histories.likes
 
-    @cached_property
+    @kept
     def popularity(self) -> Floats:
         """How many users like each item."""
         return self.histories.audiences(len(self.items))
 
-    @cached_property
+    @kept
     def latest_time(self) -> float:
         times = self.histories.times
         return 0.0 if times is None else float(np.nanmax(times, initial=0))
+
+    @kept
+    def likers(self) -> tuple[Ints, Ints]:
+        """The users who like each item, as (offsets by item, users)."""
+        by_item = self.likes.matrix(len(self.items), np.ones(len(self.likes.items), bool)).tocsc()
+        return by_item.indptr.astype(np.int64), by_item.indices.astype(np.int32, copy=False)
+
+    @kept
+    def active_users(self) -> int:
+        """How many users like anything."""
+        return int(np.count_nonzero(self.likes.sizes))
+
+    @kept
+    def traits(self) -> Traits:
+        return find_traits(self)
+
+    @kept
+    def public_nodes(self) -> Bools:
+        return public_nodes(self.graph, self.users)
+
+    def is_public(self, nodes: Ints | int) -> Bools:
+        """Which nodes one user may be told of: no other user, and no value that is a user's id."""
+        return self.public_nodes.take(nodes, mode="clip")
 
     def __repr__(self) -> str:
         return "\n".join(self.report)

@@ -1,7 +1,6 @@
 """The knowledge graph: facts about items and users, from triples and from their tables."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +11,7 @@ from tercet.data.attributes import Attributes, first_present
 from tercet.data.ids import Vocabulary, id_list
 from tercet.data.rdf import local_names
 from tercet.data.statements import Statements
-from tercet.stored import stored
+from tercet.stored import kept, stored
 
 SAME_AS = "same as"
 
@@ -31,10 +30,11 @@ class Graph:
     labels: pa.Array | None = None
     """Each entity's `rdfs:label`, or null. See `entity_names`."""
 
-    def entity_names(self, entities: Ints) -> pa.Array:
-        """What to show for these entities: the label, or the name in an address, or the id."""
-        names = local_names(self.entities.ids.take(entities))
-        return names if self.labels is None else pc.coalesce(self.labels.take(entities), names)
+    @kept
+    def entity_names(self) -> pa.Array:
+        """What to show for each entity: the label, or the name in an address, or the id."""
+        names = local_names(self.entities.ids)
+        return names if self.labels is None else pc.coalesce(self.labels, names)
 
     @property
     def first_user(self) -> int:
@@ -44,12 +44,12 @@ class Graph:
     def node_count(self) -> int:
         return self.first_user + self.user_count
 
-    @cached_property
+    @kept
     def highest_node(self) -> int:
         """The highest node in any triple: below `first_user` if none is about a user."""
         return int(self.triples[:, ::2].max(initial=-1))
 
-    @cached_property
+    @kept
     def edges(self) -> tuple[Ints, Ints, Ints]:
         """Every triple from both ends, as (offsets by node, relations, neighbours).
 
@@ -57,7 +57,8 @@ class Graph:
         """
         heads, relations, tails = self.triples.T
         owners = np.append(heads, tails)
-        order = np.argsort(owners, kind="stable")
+        # Sorting keys is several times as fast as a stable argsort.
+        order = np.sort(owners.astype(np.int64) << 32 | np.arange(len(owners))) & 0xFFFFFFFF
         offsets = offsets_of(np.bincount(owners, minlength=self.node_count))
         both_ways = np.append(relations, relations + np.int32(len(self.relations)))
         return offsets, both_ways[order], np.append(tails, heads)[order]

@@ -187,8 +187,10 @@ class Vocabulary:
 
     def numbers(self, texts: pa.Array) -> Ints:
         """Each id's number, or -1."""
-        if len(texts) * _BISECTIONS_PER_SCAN < len(self) and not texts.null_count:
-            return np.array([self.number(text) for text in texts.to_pylist()], np.int32)
+        if len(texts) * _BISECTIONS_PER_SCAN < len(self):
+            return np.array(
+                [-1 if t is None else self.number(t) for t in texts.to_pylist()], np.int32
+            )
         return np.array(pc.index_in(texts, self.ids).fill_null(-1), np.int32)
 
     def __reduce__(self) -> tuple[type, tuple[pa.Array, Ints]]:

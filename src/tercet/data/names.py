@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tercet.arrays import Bools, Ints
+from tercet.arrays import Ints
 from tercet.data.dataset import Dataset
 from tercet.data.derived import derived
-from tercet.data.ids import TEXT, Vocabulary, composed
+from tercet.data.ids import TEXT, composed
 
 
 class Node(NamedTuple):
@@ -27,12 +27,7 @@ def named_node(data: Dataset, node: int) -> Node:
         labels, own = data.item_attributes.labels, data.items[node]
         return Node("item", own, (None if labels is None else labels[node].as_py()) or own)
     entity = node - len(data.items)
-    return Node("entity", data.graph.entities[entity], _entity_labels(data)[entity].as_py())
-
-
-@derived()
-def _entity_labels(data: Dataset) -> pa.Array:
-    return data.graph.entity_names(np.arange(len(data.graph.entities)))
+    return Node("entity", data.graph.entities[entity], data.graph.entity_names[entity].as_py())
 
 
 def relation_words(name: str) -> str:
@@ -69,26 +64,4 @@ def nodes_named(data: Dataset, texts: pa.Array) -> Ints:
 def _folded_labels(data: Dataset) -> pa.Array:
     labels = data.item_attributes.labels
     of_items = pa.nulls(len(data.items), TEXT) if labels is None else labels
-    return pc.utf8_lower(pa.concat_arrays([of_items, _entity_labels(data)]))
-
-
-def users_named(texts: pa.Array, users: Vocabulary) -> Ints:
-    """The user whom each text spells, or -1. Digits alone may be a year or a code, so name none."""
-    return np.where(pc.utf8_is_digit(texts), -1, users.numbers(texts))
-
-
-@derived()
-def public_nodes(data: Dataset) -> Bools:
-    """Which nodes one user may be told of: no other user, and no value that is a user's id."""
-    graph = data.graph
-    public = np.arange(graph.node_count) < graph.first_user
-    spelled = np.zeros(graph.node_count, bool)
-    spelled[graph.item_count : graph.first_user] = users_named(graph.entities.ids, data.users) >= 0
-    # Where a relation's values are mostly not users, "Drama" is a genre, whoever goes by that name.
-    for end in (0, 2):
-        mentions = spelled[graph.triples[:, end]]
-        for relation in np.unique(graph.triples[mentions, 1]):
-            values = np.unique(graph.triples[graph.triples[:, 1] == relation, end])
-            if spelled[values].mean() >= 0.5:
-                public[values[spelled[values]]] = False
-    return public
+    return pc.utf8_lower(pa.concat_arrays([of_items, data.graph.entity_names]))

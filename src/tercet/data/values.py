@@ -52,6 +52,11 @@ def to_seconds(column: pa.Array) -> Floats:
     return to_numbers(column.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64())) / 1e6
 
 
+def to_quantities(column: pa.Array, like: pa.Array | None = None) -> Floats:
+    """Seconds if `like`, by default the column itself, holds times, and otherwise numbers."""
+    return to_seconds(column) if is_time(column if like is None else like) else to_numbers(column)
+
+
 def cast_numbers(column: pa.ChunkedArray, kind: pa.DataType) -> Floats:
     """The column by way of `kind`, a chunk at a time so that no second copy of it is made."""
     numbers, start = np.empty(len(column)), 0

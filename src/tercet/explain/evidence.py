@@ -7,7 +7,6 @@ import numpy as np
 from tercet.arrays import Floats, Ints, spans
 from tercet.data.dataset import Dataset
 from tercet.data.derived import derived
-from tercet.data.names import public_nodes
 from tercet.kernels.together import count_together
 
 _FEWEST_TOGETHER = 2  # "one other user" would tell of one person's history
@@ -48,37 +47,39 @@ def _scaled(values: np.ndarray) -> np.ndarray:
 
 def liked_together(data: Dataset, user: int, history: Ints, items: Ints) -> tuple[Ints, Floats]:
     """How many other users like each pair, and its cosine. Both are 0 unless chance is beaten."""
-    offsets, likers, active = _likers(data)
+    offsets, likers = data.likers
     firsts, seconds = (np.ascontiguousarray(numbers, np.int32) for numbers in (history, items))
     counts = count_together(offsets, likers, len(data.users), user, firsts, seconds)
     audiences = np.outer(*(offsets[n + 1] - offsets[n] for n in (firsts, seconds)))
-    counts *= (counts >= _FEWEST_TOGETHER) & (counts > audiences / active)
+    counts *= (counts >= _FEWEST_TOGETHER) & (counts > audiences / data.active_users)
     return counts, counts / np.sqrt(np.maximum(audiences, 1))
 
 
-@derived()
-def _likers(data: Dataset) -> tuple[Ints, Ints, int]:
-    by_item = data.likes.matrix(len(data.items)).tocsc()
-    active = int(np.count_nonzero(data.likes.sizes))
-    return by_item.indptr.astype(np.int64), by_item.indices.astype(np.int32), active
-
-
 def liker_count(data: Dataset, item: int) -> int:
-    offsets = _likers(data)[0]
+    offsets = data.likers[0]
     return int(offsets[item + 1] - offsets[item])
 
 
+def is_citable(data: Dataset, node: int) -> bool:
+    return bool(_rarities(data).take(node, mode="clip") > 0)
+
+
 @derived()
-def rarities(data: Dataset) -> Floats:
-    """How much it says to share each node, and 0 for one that must not be cited."""
-    degrees = np.diff(data.graph.edges[0])
-    worths = np.log1p(len(data.items) / np.maximum(degrees, 1)) * public_nodes(data)
-    table, graph = data.item_attributes, data.graph
-    ranged = [graph.relations.number(name) for name in table.named("number") + table.named("time")]
-    worths[graph.triples[np.isin(graph.triples[:, 1], ranged), 2]] *= _OF_A_RANGE
+def _rarities(data: Dataset) -> Floats:
+    """How much it says to share each of `Dataset.public_nodes`; 0 where it must not be cited."""
+    degrees = np.diff(data.graph.edges[0][: len(data.public_nodes) + 1])
+    worths = np.log1p(len(data.items) / np.maximum(degrees, 1)) * data.public_nodes
     if data.blocked is not None:
         worths[data.blocked] = 0
     return worths
+
+
+@derived()
+def _relation_worths(data: Dataset) -> Floats:
+    """By relations as `Graph.edges` numbers them."""
+    table, relations = data.item_attributes, data.graph.relations
+    ranged = [relations.number(name) for name in table.named("number") + table.named("time")]
+    return np.where(np.isin(np.arange(2 * len(relations)), ranged), _OF_A_RANGE, 1)
 
 
 def _shared_facts(data: Dataset, history: Ints, items: Ints) -> tuple[Ints, Ints, Floats]:
@@ -94,7 +95,8 @@ def _shared_facts(data: Dataset, history: Ints, items: Ints) -> tuple[Ints, Ints
     right = by_node[spans(starts, stops - starts)]
     edges = np.column_stack([history_relations[left], nodes[right], item_relations[right]])
     alike = (edges[:, 0] == edges[:, 2]) | (edges[:, 0] < 0)
-    worths = rarities(data)[edges[:, 1]] * np.where(alike, 1, _ACROSS_RELATIONS)
+    worths = _rarities(data).take(edges[:, 1], mode="clip") * _relation_worths(data)[edges[:, 2]]
+    worths *= np.where(alike, 1, _ACROSS_RELATIONS)
     cells = rows[left] * len(items) + columns[right]
     order = np.argsort(cells - worths / (worths.max(initial=0) + 1), kind="stable")
     order = order[worths[order] > 0]

@@ -9,7 +9,7 @@ from tercet.arrays import Ints
 from tercet.data.dataset import Dataset
 from tercet.data.names import Node, named_node
 from tercet.explain import wording
-from tercet.explain.evidence import Evidence, liker_count, rarities
+from tercet.explain.evidence import Evidence, is_citable, liker_count
 from tercet.explain.explanation import Edge, Reason
 from tercet.ranking.parts import Part
 from tercet.ranking.queries import Queries
@@ -75,7 +75,7 @@ class HistoryReasons:
             return REST if part.item in self.met else TASTE, -1, -1
         if part.signal == _BASELINE:
             return REST, -1, -1
-        if min(part.relation, part.node) >= 0 and rarities(self.data)[part.node] > 0:
+        if min(part.relation, part.node) >= 0 and is_citable(self.data, part.node):
             return part.signal, part.relation, part.node
         return part.signal, -1, -1
 

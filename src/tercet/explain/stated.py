@@ -8,7 +8,7 @@ from tercet.arrays import Ints
 from tercet.data.dataset import Dataset
 from tercet.data.names import Node, named_node, relation_words, relations_named
 from tercet.explain import wording
-from tercet.explain.evidence import liked_together, liker_count, rarities
+from tercet.explain.evidence import is_citable, liked_together, liker_count
 from tercet.explain.explanation import Edge, Reason
 from tercet.explain.history import POPULARITY, TASTE
 from tercet.ranking import peers
@@ -44,7 +44,7 @@ def _path(data: Dataset, asker: Node, taste: Taste, item: int) -> tuple[Edge, ..
     ranged = data.item_attributes.kinds.get(taste.relation) in ("number", "time")
     for relation, node in zip(relations[own].tolist(), nodes[own].tolist(), strict=True):
         fits = relation % len(data.graph.relations) in wanted and (ranged or node in taste.nodes)
-        if fits and rarities(data)[node] > 0:
+        if fits and is_citable(data, node):
             fact = wording.fact_edge(data, named_node(data, item), relation, node)
             return Edge("stated", asker, "asked for", named_node(data, node), "asked for"), fact
     return ()
@@ -73,7 +73,7 @@ def peer_parts(
     data: Dataset, asker: Node, user: int, stated: tuple[int, ...], item: int
 ) -> list[Reason]:
     """The terms of `peers.peer_scores`."""
-    known, own = peers.traits(data), peers.traits_for(data, user, stated)
+    known, own = data.traits, peers.traits_for(data, user, stated)
     reasons, prior = [], 0.0
     for trait in own:
         group = peers.group(data, trait)
@@ -91,9 +91,10 @@ def peer_parts(
                 "liked by peers",
             ),
         )
+        which = "a sample of" if known.sampled[trait] else "the"
         text = (
-            f"liked by {group.likers[place]:,} of the {group.size:,} users who, like you, have "
-            f"{wording.fact_words(data, relation, node)}"
+            f"liked by {group.likers[place]:,} of {which} {group.size:,} users who, like you, "
+            f"have {wording.fact_words(data, relation, node)}"
         )
         reasons.append(Reason("peers", text, float(group.shares[place]) / len(own), path))
     overall = float(peers.overall_shares(data)[item]) * prior / len(own)

@@ -162,7 +162,7 @@ def _relations(
 
 
 def _node_names(data: Dataset, nodes: Ints) -> pa.Array:
-    entities = data.graph.entity_names(np.arange(len(data.graph.entities)))
+    entities = data.graph.entity_names
     return pa.concat_arrays([data.items.ids, entities, data.users.ids]).take(nodes)
 
 

@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
+from numba import int32, uint32, uint64
 
 from tercet.kernels.jit import kernel
 
-_AT_ONCE = 16
+_AT_ONCE = 16  # the bits of a mark
 
 
-@kernel
 def count_together(
     offsets: Any, likers: Any, user_count: int, left_out: int, firsts: Any, seconds: Any
 ) -> Any:
@@ -17,20 +17,24 @@ def count_together(
 
     Item i's likers are `likers[offsets[i] : offsets[i + 1]]`.
     """
-    counts = np.zeros((len(firsts), len(seconds)), np.int32)
-    sums = np.zeros(_AT_ONCE, np.int32)
+    counts = np.empty((len(firsts), len(seconds)), np.int32)
     for start in range(0, len(seconds), _AT_ONCE):
-        width = min(_AT_ONCE, len(seconds) - start)
-        likes = np.zeros((user_count, _AT_ONCE), np.uint8)
-        for column in range(width):
-            item = seconds[start + column]
-            for entry in range(offsets[item], offsets[item + 1]):
-                likes[likers[entry], column] = likers[entry] != left_out
-        for row in range(len(firsts)):
-            for entry in range(offsets[firsts[row]], offsets[firsts[row] + 1]):
-                user = np.uint32(likers[entry])
-                for column in range(_AT_ONCE):
-                    sums[column] += likes[user, column]
-            for column in range(width):
-                counts[row, start + column], sums[column] = sums[column], 0
+        some = seconds[start : start + _AT_ONCE]
+        marks, sums = np.zeros(user_count, np.uint16), np.zeros((len(firsts), _AT_ONCE), np.int32)
+        _count_marked(offsets, likers, left_out, firsts, some, marks, sums)
+        counts[:, start : start + _AT_ONCE] = sums[:, : len(some)]
     return counts
+
+
+@kernel
+def _count_marked(
+    offsets: Any, likers: Any, left_out: int, firsts: Any, seconds: Any, marks: Any, sums: Any
+) -> None:
+    for column in range(len(seconds)):
+        for entry in range(uint64(offsets[seconds[column]]), uint64(offsets[seconds[column] + 1])):
+            marks[uint32(likers[entry])] |= (likers[entry] != left_out) << column
+    for row in range(len(firsts)):
+        for entry in range(uint64(offsets[firsts[row]]), uint64(offsets[firsts[row] + 1])):
+            mark = int32(marks[uint32(likers[entry])])
+            for column in range(_AT_ONCE):
+                sums[row, column] += int32(mark & int32(1 << column)) != 0

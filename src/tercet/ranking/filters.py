@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tercet.arrays import Bools, Floats, spans
+from tercet.arrays import Bools, spans
 from tercet.data.cells import split_cells
 from tercet.data.dataset import Dataset
 from tercet.data.derived import derived
 from tercet.data.ids import as_text
-from tercet.data.names import named_node, nodes_named, public_nodes, relations_named
-from tercet.data.values import is_time, to_numbers, to_seconds
+from tercet.data.names import named_node, nodes_named, relations_named
+from tercet.data.values import is_time, to_quantities
 from tercet.errors import TercetError, unknown_name
 
 Where: TypeAlias = str | Mapping[str, Any] | Iterable[str]
@@ -62,12 +62,13 @@ def items_having(data: Dataset, name: str, value: str) -> Bools:
 
 def close_values(data: Dataset, name: str, value: str) -> list[str]:
     """What a misspelled value of a relation may have meant."""
-    _, relations, tails = data.graph.triples.T
-    about_items = (data.graph.triples[:, 0] < len(data.items)) & (tails < data.graph.first_user)
-    nodes = np.unique(tails[about_items & np.isin(relations, relations_named(data, name))])
+    offsets, relations, tails = data.graph.edges
+    of_items = slice(offsets[len(data.items)])
+    nodes = np.unique(tails[of_items][np.isin(relations[of_items], relations_named(data, name))])
+    nodes = nodes[data.is_public(nodes)]
     if len(nodes) > _MOST_COMPARED or len(value) > 100:
         return []
-    labels = [named_node(data, node).label for node in nodes[public_nodes(data)[nodes]].tolist()]
+    labels = [named_node(data, node).label for node in nodes.tolist()]
     return get_close_matches(value, labels, 1, 0.75)
 
 
@@ -145,11 +146,10 @@ def _has_fact(data: Dataset, relation: str, wanted: pa.Array) -> Bools:
 
 def _test_ordered(column: pa.Array, condition: Condition) -> Bools:
     name, comparison, values = condition
-    convert, kind = (to_seconds, "dates") if is_time(column) else (to_numbers, "numbers")
-    own: Floats = convert(column)
+    own, kind = to_quantities(column), "dates" if is_time(column) else "numbers"
 
     def bound(value: Any) -> float:
-        number = float(convert(as_text([value]))[0])
+        number = float(to_quantities(as_text([value]), column)[0])
         if np.isnan(number):
             raise TercetError(f"{name!r} holds {kind}, and {value!r} is not one.")
         return number

@@ -81,7 +81,7 @@ class Routing:
         cold = histories.likes.sizes == 0
         if cold.any():
             blank = histories.sizes == 0
-            described = peers.have_traits(self.data, users) | bool(self.stated.traits)
+            described = self.data.traits.have_any(users) | bool(self.stated.traits)
             by_peers = described & cold & (blank | ~able | self.has_stand_in)
             if self.has_stand_in:
                 routes[cold] = _NOTHING

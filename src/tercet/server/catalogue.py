@@ -11,7 +11,7 @@ from tercet.data.dataset import Dataset
 from tercet.data.derived import derived
 from tercet.data.histories import Histories
 from tercet.data.ids import TEXT, value_text
-from tercet.data.names import named_node, public_nodes, relation_words
+from tercet.data.names import named_node, relation_words
 
 _MOST_FACTS = 20
 _MOST_WORDS = 12
@@ -93,7 +93,7 @@ def _filterable(data: Dataset, pairs: Ints, left_out: list[str]) -> Ints:
     """Of items' (relation, neighbour) edges, those that a condition can ask for and anyone see."""
     inward, relations = np.divmod(pairs[:, 0], max(1, len(data.graph.relations)))
     nodes = pairs[:, 1]
-    kept = public_nodes(data)[nodes] & ((inward == 0) | (nodes >= len(data.items)))
+    kept = data.is_public(nodes) & ((inward == 0) | (nodes >= len(data.items)))
     for name in left_out:
         kept &= relations != data.graph.relations.number(name)
     if data.blocked is not None:
@@ -110,8 +110,7 @@ def _fact_index(data: Dataset) -> tuple[Ints, Ints, pa.Array]:
     relations, nodes = _filterable(data, edges, data.item_attributes.named("time")).T
     keys, counts = np.unique(relations.astype(np.int64) << 32 | nodes, return_counts=True)
     relations, nodes = keys >> 32, keys & 0xFFFFFFFF
-    entities = graph.entity_names(np.arange(len(graph.entities)))
-    labels = pa.concat_arrays([_item_labels(data), entities]).take(nodes)
+    labels = pa.concat_arrays([_item_labels(data), graph.entity_names]).take(nodes)
     words = pa.array(map(relation_words, graph.relations.ids.to_pylist()), TEXT).take(relations)
     texts = pc.binary_join_element_wise(labels, words, pa.scalar(" ", TEXT))
     return np.column_stack([relations, nodes]), counts, _folded(texts)

@@ -13,7 +13,6 @@ import pyarrow as pa
 
 from tercet.data.dataset import Dataset
 from tercet.data.ids import TEXT
-from tercet.data.names import public_nodes
 from tercet.data.updating.news import News, updated
 from tercet.data.updating.rows import UNRATED_LIKE, Rows
 from tercet.errors import TercetError
@@ -81,7 +80,7 @@ def rows_of(data: Dataset, events: Sequence[Event]) -> Rows | None:
 def is_mentioned(data: Dataset, user: str) -> bool:
     """Whether the graph has the user as a value, such as an item's uploader."""
     entity = data.graph.entities.number(user)
-    return entity >= 0 and not public_nodes(data)[len(data.items) + entity]
+    return entity >= 0 and not data.is_public(len(data.items) + entity)
 
 
 def _not_in(data: Dataset, events: list[Event]) -> list[Event]:

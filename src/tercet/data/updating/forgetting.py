@@ -12,7 +12,7 @@ from tercet.data.cells import split_cells
 from tercet.data.dataset import Dataset
 from tercet.data.graph import resolved_links
 from tercet.data.ids import TEXT, Vocabulary
-from tercet.data.names import users_named
+from tercet.data.privacy import users_named
 from tercet.data.statements import Statements
 from tercet.data.updating.facts import renumbered
 

@@ -135,9 +135,9 @@ class Scorer:
         nodes = queries.users + self.data.graph.first_user
         points = embedding.project(embedding.nodes, nodes, self.liked, 1)
         # A free vector knows only the likes of the fit. With others, start from their middle.
-        offsets, likes = self.data.likes.offsets, queries.histories.likes
+        likes = queries.histories.likes
         fitted = np.where(
-            queries.users < 0, -1, offsets[queries.users + 1] - offsets[queries.users]
+            queries.users < 0, -1, self.data.histories.take(queries.users).likes.sizes
         )
         for row in np.flatnonzero((likes.sizes != fitted) & (likes.sizes > 0)):
             own = slice(likes.offsets[row], likes.offsets[row + 1])

@@ -25,7 +25,7 @@ class UserVectors:
         return likes.where(self.data.popularity[likes.items] > 0).sizes > 0
 
     def of(self, queries: Queries) -> Floats:
-        likes, fitted = queries.histories.likes, self.data.likes.take(queries.users)
+        likes, fitted = queries.histories.likes, self.data.histories.take(queries.users).likes
         vectors = self.vectors[queries.users]
         if np.array_equal(likes.offsets, fitted.offsets) and np.array_equal(
             likes.items, fitted.items
