@@ -4,6 +4,7 @@ import json
 
 import openpyxl
 import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -74,3 +75,26 @@ def test_a_terminal_gets_no_control_codes(capsys):
     assert "[red]c" in shown
     assert not set(shown) & set("\x1b\x07\u202e")
     assert printable("é\x9b\udc80") == "é  "
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.json", "out.parquet"])
+def test_a_file_does_not_depend_on_how_its_rows_came(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(writing, "_TEXT_CELLS", 20)
+    monkeypatch.setattr(writing, "_ROW_GROUP_CELLS", 20)
+    ids = ["a", 'say "b"', None, "c\\d\n", "é", *"efghijklmn"]
+    table = pa.table({"id": ids, "score": [n / 2 - 1 for n in range(15)], "rank": range(15)})
+    contents = []
+    for size in (1, 4, 15):
+        write_tables((table[n : n + size] for n in range(0, 16, size)), tmp_path / name)
+        contents.append((tmp_path / name).read_bytes())
+    if name.endswith("parquet"):
+        assert pyarrow.parquet.read_metadata(tmp_path / name).num_row_groups == 3
+        assert pyarrow.parquet.read_table(tmp_path / name) == table
+    else:
+        assert len(set(contents)) == 1
+    if name.endswith("jsonl"):
+        assert contents[0].decode().split("\n")[:-1] == [
+            json.dumps(row, ensure_ascii=False) for row in table.to_pylist()
+        ]
+    if name.endswith("json"):
+        assert json.loads(contents[0]) == table.to_pylist()

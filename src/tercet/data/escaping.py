@@ -10,13 +10,21 @@ from tercet.data.values import NUMBER
 # Where semicolons are the separator, a spreadsheet also starts cells inside our quoted text.
 _CELL_START = r"(^\s*|[;\t\r\n])"
 # Text that already looks escaped is escaped again, so that reading undoes exactly one step.
-_FORMULA = r"""(['"]*[-=+@－＝＋＠])"""
+_SIGNS = "-=+@－＝＋＠"
+_FORMULA = rf"""(['"]*[{_SIGNS}])"""
 
 
 def escaped(text: pa.Array) -> pa.Array:
     """The text with an apostrophe before each formula. Plain numbers stay as they are."""
+    if not pc.any(pc.match_substring_regex(text, _CELL_START + _FORMULA)).as_py():
+        return text
     marked = pc.replace_substring_regex(text, _CELL_START + _FORMULA, r"\1'\2")
     return pc.if_else(pc.match_substring_regex(text, NUMBER), text, marked)
+
+
+def may_need_escaping(characters: bytes) -> bool:
+    """A quick look at a whole column, which spares most of them `escaped`."""
+    return any(sign.encode() in characters for sign in _SIGNS)
 
 
 def unescaped(text: pa.Array) -> pa.Array:

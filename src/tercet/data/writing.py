@@ -2,8 +2,8 @@
 
 import gzip
 import json
-import math
 import os
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from tercet.data.escaping import escaped
+from tercet.data.escaping import escaped, may_need_escaping
 from tercet.data.ids import TEXT, as_text
+from tercet.data.values import is_text
 from tercet.errors import TercetError
 from tercet.files import replacing
 
@@ -22,6 +23,9 @@ _DELIMITERS = {".csv": ",", ".tsv": "\t", "": ","}
 _TEXT_FORMATS = (*_DELIMITERS, ".json", ".jsonl", ".ndjson")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's limits
 _SHEET_DIGITS = 15
+_TEXT_CELLS, _ROW_GROUP_CELLS = 1 << 18, 1 << 21
+_NEEDS_BACKSLASH = re.compile(rb'["\\\x00-\x1f]')
+_to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 def check_format(path: str | os.PathLike[str]) -> str:
@@ -65,11 +69,26 @@ def write_delimited(
     raw: bool = False,
     header: bool = True,
 ) -> None:
-    for number, table in enumerate(tables):
+    for number, table in enumerate(_batches(tables, _TEXT_CELLS)):
         if header and number == 0:
             names = [pa.array([name], TEXT) for name in table.column_names]
             _write_rows(names, file, delimiter, raw)
         _write_rows([column.combine_chunks() for column in table.columns], file, delimiter, raw)
+
+
+def _batches(tables: Iterable[pa.Table], cells: int) -> Iterator[pa.Table]:
+    """The rows in tables of one size. A file's bytes then do not depend on how its rows came."""
+    waiting: list[pa.Table] = []
+    count, is_first = 0, True
+    for table in tables:
+        waiting.append(table)
+        count, size = count + len(table), cells // max(table.num_columns, 1) + 1
+        while count >= size:
+            joined = pa.concat_tables(waiting, promote_options="permissive")
+            yield joined[:size]
+            waiting, count, is_first = [joined[size:]], count - size, False
+    if count or (is_first and waiting):
+        yield pa.concat_tables(waiting, promote_options="permissive")
 
 
 def _write_rows(columns: list[pa.Array], file: Any, delimiter: str, raw: bool) -> None:
@@ -77,10 +96,10 @@ def _write_rows(columns: list[pa.Array], file: Any, delimiter: str, raw: bool) -
     for position, column in enumerate(columns):
         if not (text := _text_of(column)):
             continue
-        distinct = text.unique()
-        if not raw and not escaped(distinct).equals(distinct):
+        characters = bytes(_characters(text))
+        if not raw and may_need_escaping(characters):
             text = escaped(text)
-        if pc.any(pc.match_substring_regex(distinct, f'["\r\n{delimiter}]')).as_py():
+        if any(mark in characters for mark in f'"\r\n{delimiter}'.encode()):
             style = "needed"
         columns[position] = text
     options = pyarrow.csv.WriteOptions(
@@ -97,42 +116,69 @@ def _text_of(column: pa.Array) -> pa.Array | None:
     return None if is_plain else column.cast(TEXT)
 
 
+def _characters(text: pa.Array) -> memoryview:
+    """The bytes of all the values, end to end. They are far quicker to search than each value."""
+    _, offsets, characters = text.buffers()
+    starts = memoryview(offsets).cast("B").cast("q")[text.offset :]
+    return memoryview(characters)[starts[0] : starts[len(text)]]
+
+
 def _write_parquet(tables: Iterable[pa.Table], path: Path) -> None:
     import pyarrow.parquet
 
-    rest = iter(tables)
+    rest = _batches(tables, _ROW_GROUP_CELLS)
     first = next(rest)
-    with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
+    repeating = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    with pyarrow.parquet.ParquetWriter(path, first.schema, use_dictionary=repeating) as writer:
         for table in chain([first], rest):
             writer.write_table(table)
 
 
-def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
-    """Rows of Python values. JSON and workbooks have no NaN or infinity, so those are None."""
-    for batch in table.to_batches(max_chunksize=1 << 16):
-        columns = []
-        for column in batch.columns:
-            if pa.types.is_floating(column.type):  # by way of text, float32's 0.1 stays 0.1
-                column = column.cast(TEXT).cast(pa.float64())
-                column = pc.if_else(pc.less(pc.abs(column), math.inf), column, None)
-            columns.append(column.to_pylist())
-        yield from zip(*columns, strict=True)
+def _finite(column: pa.Array) -> pa.Array:
+    """JSON and workbooks have no NaN or infinity, so those are null."""
+    return pc.if_else(pc.is_finite(column), column, None)
 
 
 def _write_json(tables: Iterable[pa.Table], file: Any, as_list: bool) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
-    records = (
-        encode(dict(zip(names, row, strict=True))).encode()
-        for table in tables
-        for names in [table.column_names]
-        for row in _rows(table)
-    )
-    if as_list:
-        file.write(b"[" + next(records, b""))
-        file.writelines(b",\n" + record for record in records)
-        file.write(b"]\n")
+    opening = b"[" if as_list else b""
+    between = ",\n" if as_list else "\n"
+    for table in filter(len, _batches(tables, _TEXT_CELLS)):
+        pieces = []
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            key = f"{', ' if pieces else '{'}{_to_json(name)}: "
+            pieces += [pa.scalar(key, TEXT), _json_values(column.combine_chunks())]
+        records = _concatenated(*pieces, pa.scalar("}" + between, TEXT))
+        file.writelines([opening, _characters(records)[: -len(between)]])
+        opening = between.encode()
+    ending = b"[]\n" if opening == b"[" else b"]\n" if as_list else opening
+    file.write(ending)
+
+
+def _json_values(column: pa.Array) -> pa.Array:
+    if pa.types.is_floating(column.type):
+        text = _finite(column).cast(TEXT)
+        whole = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
+        text = pc.if_else(whole, _concatenated(text, pa.scalar(".0", TEXT)), text)
+    elif pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
+        text = column.cast(TEXT)
+    elif is_text(column) and not _NEEDS_BACKSLASH.search(_characters(text := column.cast(TEXT))):
+        text = _concatenated(pa.scalar('"', TEXT), text, pa.scalar('"', TEXT))
     else:
-        file.writelines(record + b"\n" for record in records)
+        text = pa.array(map(_to_json, column.to_pylist()), TEXT)
+    return text.fill_null("null")
+
+
+def _concatenated(*pieces: pa.Array | pa.Scalar) -> pa.Array:
+    return pc.binary_join_element_wise(*pieces, pa.scalar("", TEXT))
+
+
+def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
+    for batch in table.to_batches(max_chunksize=1 << 16):
+        columns = [  # by way of text, float32's 0.1 stays 0.1
+            _finite(c).cast(TEXT).cast(pa.float64()) if pa.types.is_floating(c.type) else c
+            for c in batch.columns
+        ]
+        yield from zip(*(column.to_pylist() for column in columns), strict=True)
 
 
 def _write_workbook(tables: Iterable[pa.Table], path: Path, name: str) -> None:
