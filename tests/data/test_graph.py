@@ -1,7 +1,11 @@
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tercet import Dataset, TercetError
+from tercet.data.graph import distinct_triples
 
 ROWS = pd.DataFrame({"user_id": ["ana", "bo", "bo"], "item_id": ["a", "b", "c"]})
 
@@ -201,3 +205,10 @@ def test_a_slip_among_numbers_is_reported():
     assert "1 values of year, such as 'V' in row 1, are no numbers" in repr(many)
     few = Dataset(ROWS, items={"item_id": list("abc"), "size": ["36", "38", "XL"]})
     assert "size (facts, not binned, as 'XL' is no number)" in repr(few)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(*[st.sampled_from([0, 1, 2, 7, 2**31 - 1])] * 3), max_size=12))
+def test_distinct_triples_are_those_of_a_sorted_set(rows):
+    found = distinct_triples(np.array(rows, np.int32).reshape(-1, 3))
+    assert list(map(tuple, found.tolist())) == sorted(set(rows))

@@ -75,9 +75,10 @@ class Dataset:
         self.report = list(sources.notes)
         events, linked, name = self._read_events(sources, roles, feedback, like_from)
         sources.interactions = None  # their text is many times the size of their numbers
-        pa.default_memory_pool().release_unused()
+        _release_memory()
         self.histories = to_histories(events, self.feedback, len(self.users))
         self.report += describe(self.feedback, self.histories, len(events.users))
+        del events
         if not self.histories.weights.any():
             raise TercetError(f"{name} holds no likes. {self.report[-2]}")
 
@@ -91,6 +92,8 @@ class Dataset:
         )
         self.report += [f"{t.summary}." for t in (*sources.graph, sources.links) if t and t.notes]
         self.report += [*notes, f"In all: {len(self.users):,} users and {len(self.items):,} items."]
+        del sources
+        _release_memory()
 
     def _read_events(
         self, sources: Sources, roles: Roles, feedback: str | None, like_from: float | None
@@ -209,6 +212,12 @@ class Dataset:
 
     def __repr__(self) -> str:
         return "\n".join(self.report)
+
+
+def _release_memory() -> None:
+    """Give back what Arrow's allocator and NumPy's keep for reuse, so that a fit can have it."""
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
 
 
 def _one_each(labels: Coded, owners: Ints, count: int) -> tuple[Ints, float]:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tercet.arrays import Ints, offsets_of, run_starts, spans
+from tercet.arrays import Ints, distinct, offsets_of, run_starts, spans
 from tercet.data.attributes import Attributes, first_present
 from tercet.data.ids import Vocabulary, id_list
 from tercet.data.rdf import local_names
@@ -65,8 +65,18 @@ class Graph:
 
 
 def distinct_triples(triples: Ints) -> Ints:
-    ordered = triples[np.lexsort(triples.T[::-1])]
-    return np.ascontiguousarray(ordered[run_starts(*ordered.T)], np.int32)
+    """The distinct rows, sorted. Packed into one integer each, they sort many times as fast."""
+    heads, relations, tails = triples.T
+    head_bits, relation_bits, tail_bits = (int(c.max(initial=0)).bit_length() for c in triples.T)
+    if head_bits + relation_bits + tail_bits > 63 or triples.min(initial=0) < 0:
+        ordered = triples[np.lexsort((tails, relations, heads))]
+        return np.ascontiguousarray(ordered[run_starts(*ordered.T)], np.int32)
+    keys = distinct((heads.astype(np.int64) << relation_bits | relations) << tail_bits | tails)
+    rows = np.empty((len(keys), 3), np.int32)
+    rows[:, 0] = keys >> (relation_bits + tail_bits)
+    rows[:, 1] = keys >> tail_bits & (1 << relation_bits) - 1
+    rows[:, 2] = keys & (1 << tail_bits) - 1
+    return rows
 
 
 def build_graph(
@@ -157,22 +167,19 @@ def resolved_links(
     notes: list[str] = []
     if not len(statements.triples):
         return item_links, user_links, notes
-    as_item, as_user = (
-        items.numbers(statements.entities.ids),
-        users.numbers(statements.entities.ids),
-    )
+    as_item, as_user = (owners.numbers(statements.entities.ids) for owners in (items, users))
     as_item[user_links[:, 1]] = -1
     if len(item_links):
         notes.append(f"Links: {len(np.unique(item_links[:, 0])):,} items have an entity.")
     else:
         item_links = np.column_stack([as_item[as_item >= 0], np.flatnonzero(as_item >= 0)])
         notes.append(f"Links: none given; {len(item_links):,} entities matched an item id.")
-    if not len(user_links):
-        if (users.numbers(items.ids) >= 0).sum() <= 0.1 * min(len(users), len(items)):
+    if not len(user_links) and (as_user >= 0).any():
+        if (items.numbers(users.ids) >= 0).sum() <= 0.1 * min(len(users), len(items)):
             as_user[item_links[:, 1]] = -1
             named = _names_of_users(statements, as_user)
             user_links = np.column_stack([as_user[named], named])
-        elif (as_user >= 0).any():
+        else:
             notes.append("Users and items share ids, so triples about users need user_id links.")
     if len(user_links):
         notes.append(f"Links: {len(np.unique(user_links[:, 0])):,} users have an entity.")
@@ -194,7 +201,7 @@ def _summary(graph: Graph, repeats: int) -> str:
     if not len(graph.triples):
         return "Graph: no facts."
     ends = graph.triples[:, ::2]
-    described = len(np.unique(ends[ends < graph.item_count]))
+    described = np.count_nonzero(np.bincount(ends[ends < graph.item_count]))
     dropped = f", after dropping {repeats:,} repeated triples" if repeats else ""
     return (
         f"Graph: {len(graph.triples):,} facts in {len(graph.relations):,} relations{dropped}. "

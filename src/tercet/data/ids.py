@@ -2,7 +2,7 @@
 
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tercet.arrays import Ints
+from tercet.arrays import Bools, Ints
 from tercet.errors import TercetError
 from tercet.stored import stored
 
@@ -92,6 +92,29 @@ class Coded(NamedTuple):
     codes: Ints
     """Each row's place among the values, or -1 for a blank."""
 
+    @classmethod
+    def joined(cls, columns: Sequence["Coded"]) -> "Coded":
+        """The rows of several columns, one after another."""
+        if len(columns) == 1:
+            return columns[0]
+        merged = coded(pa.chunked_array([column.values for column in columns], TEXT))
+        places = np.split(merged.codes, np.cumsum([len(c.values) for c in columns], dtype=int))
+        codes = [column.each(own, -1) for column, own in zip(columns, places, strict=False)]
+        return cls(merged.values, np.concatenate([merged.codes[:0], *codes]))
+
+    def where(self, keep: Bools) -> "Coded":
+        """Some of the rows, without the values that only the others have."""
+        return self if keep.all() else Coded(self.values, self.codes[keep]).pruned()
+
+    def pruned(self) -> "Coded":
+        """Without the values that no row has."""
+        used = np.zeros(len(self.values) + 1, bool)
+        used[self.codes] = True
+        if used[:-1].all():
+            return self
+        renumbered = np.cumsum(used[:-1], dtype=np.int32) - 1
+        return Coded(self.values.filter(used[:-1]), self.each(renumbered, -1))
+
     def each(self, per_value: Any, blank: Any) -> Any:
         """For each row, its value's entry in `per_value`."""
         return np.append(per_value, np.array(blank, per_value.dtype))[self.codes]
@@ -125,21 +148,16 @@ def coded(column: pa.ChunkedArray) -> Coded:
     texts = [as_text(chunk.dictionary) for chunk in chunks]
     merged = pa.concat_arrays([pa.array([], TEXT), *texts]).dictionary_encode()
     places = np.asarray(merged.indices.fill_null(-1))
-    codes, used = np.empty(len(column), np.int32), np.zeros(len(merged.dictionary) + 1, bool)
+    codes = np.empty(len(column), np.int32)
     row = entry = 0
     for chunk, text in zip(chunks, texts, strict=True):
         own = np.append(places[entry : entry + len(text)], np.int32(-1))
         indices = (
             chunk.indices.cast(pa.int32()).fill_null(-1) if chunk.null_count else chunk.indices
         )
-        rows = codes[row : row + len(chunk)] = own[np.asarray(indices)]
-        used[rows] = True
+        codes[row : row + len(chunk)] = own[np.asarray(indices)]
         row, entry = row + len(chunk), entry + len(text)
-    if used[:-1].all():
-        return Coded(merged.dictionary, codes)
-    # A frame's categories may include some that no row has.
-    renumbered = np.cumsum(used[:-1], dtype=np.int32) - 1
-    return Coded(merged.dictionary.filter(used[:-1]), Coded(merged, codes).each(renumbered, -1))
+    return Coded(merged.dictionary, codes).pruned()  # a frame may have categories that no row has
 
 
 def id_list(ids: Any, what: str) -> pa.Array:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from tercet.arrays import Ints
 from tercet.data.attributes import first_present
 from tercet.data.columns import Roles
-from tercet.data.ids import TEXT, Vocabulary, composed
+from tercet.data.ids import TEXT, Coded, Vocabulary, composed
 from tercet.data.rdf import LABEL
 from tercet.data.tables import Table
 from tercet.errors import TercetError
@@ -67,22 +67,27 @@ def read_statements(
     items: Vocabulary,
     users: Vocabulary,
 ) -> Statements:
-    nothing = pa.array([], TEXT)
     heads, names, tails = (
-        pa.concat_arrays([nothing, *(table.ids(roles.require(table, role)) for table in tables)])
+        Coded.joined([table.coded_ids(roles.require(table, role)) for table in tables])
         for role in ("head", "relation", "tail")
     )
-    is_label = np.asarray(pc.equal(names, LABEL))
-    labelled, labels = heads.filter(is_label), composed(tails.filter(is_label))
-    heads, names, tails = (column.filter(~is_label) for column in (heads, names, tails))
-    spelled = Vocabulary.of(heads, tails, labelled, *(linked for _, linked in links.values()))
+    is_label = names.each(np.asarray(pc.equal(names.values, LABEL)), False)
+    labelled, labels = heads.where(is_label).text(), composed(tails.where(is_label).text())
+    heads, names, tails = (column.where(~is_label) for column in (heads, names, tails))
+    linked = [entities for _, entities in links.values()]
+    spelled = Vocabulary.of(heads.values, tails.values, labelled, *linked)
     # However its accents are stored, a name is one entity. But ids stay exactly as they are.
-    is_id = (items.numbers(spelled.ids) >= 0) | (users.numbers(spelled.ids) >= 0)
-    usual = pc.if_else(is_id, spelled.ids, composed(spelled.ids))
-    entities = spelled if usual.equals(spelled.ids) else Vocabulary.of(usual)
-    entity_of = np.append(entities.numbers(usual), np.int32(-1))
-    names = composed(names)
-    relations = Vocabulary.of(names)
+    usual = composed(spelled.ids)
+    if usual.equals(spelled.ids):
+        entities, entity_of = spelled, spelled.order
+    else:
+        is_id = (items.numbers(spelled.ids) >= 0) | (users.numbers(spelled.ids) >= 0)
+        usual = pc.if_else(is_id, spelled.ids, usual)
+        entities = Vocabulary.of(usual)
+        entity_of = entities.numbers(usual)
+    entity_of = np.append(entity_of, np.int32(-1))
+    names = names.respelled(composed(names.values))
+    relations = Vocabulary.of(names.values)
 
     def numbers(texts: pa.Array) -> Ints:
         return entity_of[spelled.numbers(texts)]
@@ -92,10 +97,12 @@ def read_statements(
         pairs = np.column_stack([owners.numbers(ids), numbers(linked)])
         return pairs[pairs[:, 1] >= 0]
 
+    columns = (heads, numbers), (names, relations.numbers), (tails, numbers)
+    triples = np.column_stack([number(column.values)[column.codes] for column, number in columns])
     return Statements(
         entities,
         relations,
-        np.column_stack([numbers(heads), relations.numbers(names), numbers(tails)]),
+        triples,
         numbered("item_id", items),
         numbered("user_id", users),
         first_present(labels, numbers(labelled), len(entities)) if len(labels) else None,
