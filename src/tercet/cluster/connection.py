@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from tercet.cluster.build import check_builds
 from tercet.errors import TercetError
@@ -19,6 +19,7 @@ Cluster: TypeAlias = "str | Client"
 """A scheduler's address, "local", or a Dask client."""
 
 SECONDS_TO_ANSWER = 5
+KILLED = "Several workers died on one task. It probably needs more memory than a worker has."
 _NOISY = ("distributed", "distributed.client", "distributed.gc", "tornado.application", "asyncio")
 
 
@@ -46,8 +47,8 @@ def connected(cluster: Cluster, threads: int | None = None) -> Iterator["Client"
             if not is_local(cluster):
                 check_builds(client)
             yield client
-        except distributed.KilledWorker as error:
-            raise TercetError(killed_text(error)) from None
+        except distributed.KilledWorker:
+            raise TercetError(KILLED) from None
         except (CancelledError, distributed.comm.CommClosedError) as error:
             raise TercetError(f"The cluster went away before the work was done. {error}") from None
 
@@ -65,13 +66,6 @@ def await_workers(client: "Client", seconds: float) -> None:
             f"The cluster at {address} has had no workers for {seconds:g} s. "
             f"Start one with: dask worker {address}"
         ) from None
-
-
-def killed_text(error: Any) -> str:
-    return (
-        f"{error.allowed_failures + 1} workers died on the same task. "
-        "It probably needs more memory than a worker has."
-    )
 
 
 @contextmanager

@@ -1,3 +1,4 @@
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -64,5 +65,7 @@ def recommend(
         exclude=exclude,
         where=where,
         explain=explain,
+        cluster=run.cluster,
     )
-    emit(for_reading(tables, output), output, raw)
+    with closing(tables):  # after an error too, a cluster is left as it was found
+        emit(for_reading(tables, output), output, raw)

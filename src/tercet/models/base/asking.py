@@ -1,6 +1,6 @@
 """One flow from a question to lists and reasons, whatever form the answer takes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tercet.arrays import Bools, Floats, Ints
+from tercet.cluster.workers import workers_of
 from tercet.data.dataset import Dataset
 from tercet.data.histories import Histories
 from tercet.data.ids import TEXT, id_list
@@ -20,11 +21,14 @@ from tercet.ranking.filters import Where
 from tercet.ranking.queries import Queries
 from tercet.ranking.ranker import Lists, top_k
 from tercet.ranking.routing import Routing, Stated
+from tercet.threads import blas_threads
 
 if TYPE_CHECKING:
+    from tercet.cluster.connection import Cluster
     from tercet.models.base.model import Model
 
 _ROWS_A_TABLE = 1 << 19
+_USERS_A_TABLE = 1 << 13
 _EXPLAINED_ROWS_A_TABLE = 1 << 11
 _REASONS_IN_A_LIST = 2
 
@@ -48,7 +52,35 @@ class Question:
         return answers.allowed_items(data, self.candidates, self.exclude, self.where)
 
 
-def list_tables(model: "Model", users: Any, k: int, question: Question) -> Iterator[pa.Table]:
+@dataclass(frozen=True)
+class _Batch:
+    """A checked question about many users. A cluster's workers each get it once."""
+
+    model: "Model"
+    ids: pa.Array
+    numbers: Ints
+    k: int
+    allowed: Bools
+    stated: Stated
+    explain: bool
+    threads: int
+
+    def table(self, block: slice) -> pa.Table:
+        data, ids = self.model.data, self.ids[block]
+        with blas_threads(1):  # its thread count, too, changes last bits
+            routing = Routing(self.model, Queries.of_users(data, self.numbers[block]), self.stated)
+            lists = routing.lists(self.k, self.allowed, self.threads)
+            table = answers.lists_table(
+                data, "user_id", ids, lists,
+                route=(routing.routes, routing.route_names),
+                model=(np.zeros_like(routing.routes), [self.model.variant]),
+            )  # fmt: skip
+            return with_reasons(table, routing, ids, lists) if self.explain else table
+
+
+def list_tables(
+    model: "Model", users: Any, k: int, question: Question, cluster: "Cluster | None" = None
+) -> Generator[pa.Table, None, None]:
     data, k = model.data, answers.checked_k(k)
     allowed, stated = question.allowed(data), question.stated(data)
     numbers: Ints
@@ -61,19 +93,18 @@ def list_tables(model: "Model", users: Any, k: int, question: Question) -> Itera
         raise TercetError("A history belongs to one user or visitor, but several were given.")
 
     rows = _EXPLAINED_ROWS_A_TABLE if question.explain else _ROWS_A_TABLE
-    size = max(1, rows // min(k, len(allowed)))
-    with progress("Recommending, user", len(ids)) as advance:
-        for first in range(0, max(1, len(ids)), size):
-            block = slice(first, first + size)
-            routing = Routing(model, Queries.of_users(data, numbers[block]), stated)
-            lists = routing.lists(k, allowed, model.settings.threads)
-            table = answers.lists_table(
-                data, "user_id", ids[block], lists,
-                route=(routing.routes, routing.route_names),
-                model=(np.zeros_like(routing.routes), [model.variant]),
-            )  # fmt: skip
-            yield with_reasons(table, routing, ids[block], lists) if question.explain else table
-            advance(len(lists.items))
+    size = max(1, min(_USERS_A_TABLE, rows // min(k, len(allowed))))
+    # The last bit of a product depends on its block, so a cluster must cut the very same ones.
+    blocks = [slice(first, first + size) for first in range(0, max(1, len(ids)), size)]
+    threads = model.settings.threads if cluster is None else 1
+    batch = _Batch(model, ids, numbers, k, allowed, stated, question.explain, threads)
+    with workers_of(cluster, model.settings.threads) as workers:
+        shared = workers.share(batch)
+        tables = workers.map(_Batch.table, ((shared, block) for block in blocks))
+        with progress("Recommending, user", len(ids)) as advance:
+            for block, table in zip(blocks, tables, strict=True):
+                yield table
+                advance(len(numbers[block]))
 
 
 def _routed(model: "Model", user: Any, question: Question) -> tuple[str | None, Routing]:

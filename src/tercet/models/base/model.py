@@ -3,7 +3,7 @@
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -167,14 +167,15 @@ class Model(ABC):
         `history` lists liked items, oldest first: a visitor's, or a user's since the fit. `likes`
         states tastes, such as {"director": "Michael Mann"}, and `attributes` describes a new user.
         `candidates`, `exclude` and `where` limit what is listed. `explain=True` adds reasons.
+        `cluster`, a Dask client, a scheduler's address or "local", shares out blocks of users.
         """
         return answers.to_frame(list(self.recommend_tables(users, k, **options)))
 
     def recommend_tables(
-        self, users: Any = None, k: int = 10, **options: Any
-    ) -> Iterator[pa.Table]:
+        self, users: Any = None, k: int = 10, *, cluster: Any = None, **options: Any
+    ) -> Generator[pa.Table, None, None]:
         """`recommend` as a stream of Arrow tables, in bounded memory."""
-        return asking.list_tables(self, users, k, asking.Question(**options))
+        return asking.list_tables(self, users, k, asking.Question(**options), cluster)
 
     def answer(self, user: Any = None, k: int = 10, **options: Any) -> dict[str, Any]:
         """`recommend` for one user or visitor, as plain values that are ready for JSON."""
