@@ -47,8 +47,9 @@ def test_similarities(similarity, bo, cy, di):
 
 
 def test_damping_scales_the_cosine_by_both_audiences():
-    assert alike_to_ana(damping=1)["bo"] == approx(alike_to_ana()["bo"] / (3 * 4) ** 0.5)
-    assert alike_to_ana(similarity="damped-cosine", damping=0) == alike_to_ana()
+    plain = alike_to_ana(similarity="cosine")
+    assert alike_to_ana(damping=1)["bo"] == approx(plain["bo"] / (3 * 4) ** 0.5)
+    assert alike_to_ana(similarity="damped-cosine", damping=0) == plain
     with pytest.raises(TercetError, match="damping applies to damped-cosine, not to pearson"):
         tercet.ItemKNN(similarity="pearson", damping=1)
 
@@ -88,7 +89,8 @@ def likes(**items_of):
 
 @pytest.mark.parametrize("model", [tercet.UserKNN, tercet.ItemKNN])
 def test_lists_sum_similarities_and_fill_up_with_popular_items(model):
-    lists = model().fit(likes(u="ab", v="ac", w="bc", x="yz", y="z")).recommend("u")
+    rows = likes(u="ab", v="ac", w="bc", x="yz", y="z")
+    lists = model(similarity="cosine").fit(rows).recommend("u")
     assert list(lists.item_id) == ["c", "z", "y"]
     assert list(lists.score) == approx([1 / 2 + 1 / 2, 0, 0], abs=1e-5)
 

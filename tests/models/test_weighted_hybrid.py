@@ -21,3 +21,11 @@ def test_the_collaborative_share_grows_with_the_audience():
     shared, content = (zscore(m.score("red-fan0", items.item_id)) for m in model.members_)
     wanted = share * shared + (1 - share) * content
     np.testing.assert_allclose(model.score("red-fan0", items.item_id), wanted, atol=1e-4)
+
+
+def test_misleading_content_does_not_fill_the_lists_with_items_that_nobody_likes():
+    unliked = planted.items().assign(item_id=lambda items: "unliked-" + items.item_id)
+    data = tercet.Dataset(planted.ratings(), items=pd.concat([planted.items(), unliked]))
+    model = tercet.WeightedHybrid().fit(data)
+    assert model.content_scale_ < 1
+    assert not model.recommend(planted.fans(), k=3).item_id.str.startswith("unliked").any()

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from tercet.training.neighbours import Similarity, priority_by, strongest, top_neighbours
+from tercet.training.neighbours import Similarity, top_neighbours
+from tercet.training.rows import priority_by, strongest
 
 MEASURES = ["cosine", "damped-cosine", "adjusted-cosine", "pearson", "euclidean"]
 

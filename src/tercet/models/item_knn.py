@@ -2,7 +2,13 @@
 
 from tercet.data.dataset import Dataset
 from tercet.models.base.additive import ItemWeights
-from tercet.models.base.neighbourhood import Neighbourhood
+from tercet.models.base.neighbourhood import Neighbourhood, NeighbourhoodSettings
+from tercet.training.neighbours import Measure
+from tercet.training.smoothing import popularity_prior, usual_smoothing
+
+
+class ItemKNNSettings(NeighbourhoodSettings):
+    similarity: Measure = "smoothed-cosine"
 
 
 class ItemKNN(Neighbourhood, ItemWeights):
@@ -10,6 +16,7 @@ class ItemKNN(Neighbourhood, ItemWeights):
 
     name = "item-knn"
     compares_users = False
+    settings: ItemKNNSettings
 
     def learn(self, data: Dataset) -> None:
         # Over co-rated entries, obscure items can look identical, and would fill the lists.
@@ -17,3 +24,5 @@ class ItemKNN(Neighbourhood, ItemWeights):
         shrinkage = corated * min(100, len(data.users) // 10)
         similarity = self._similarity(users=False, rated=self._rated, usual_shrinkage=shrinkage)
         self.weights_ = similarity.neighbours(self.settings.neighbours, self.settings.threads)
+        if self.settings.similarity == "smoothed-cosine":
+            self.prior_ = popularity_prior(data, usual_smoothing(data))

@@ -14,6 +14,7 @@ from tercet.memory import require_memory
 from tercet.progress import log
 from tercet.threads import blas_threads, parallel_map
 from tercet.training.products import Sparse, noise_level, product
+from tercet.training.rows import mean_square
 
 _ROWS_A_BLOCK = 256
 _SLOW_FROM = 6000  # the size whose inverse takes seconds
@@ -57,8 +58,7 @@ def _require_room(size: int, items: int) -> None:
 
 def usual_regularization(matrix: Sparse) -> float:
     """A λ that is near the best on sparse and on dense data, without the cost of trying some."""
-    mean_square = float(np.square(matrix.data).mean(dtype=float)) if matrix.nnz else 1
-    return 100 * mean_square + 1.3 * noise_level(matrix) ** 2
+    return 100 * mean_square(matrix) + 1.3 * noise_level(matrix) ** 2
 
 
 def ease_bytes(matrix: Sparse) -> int:

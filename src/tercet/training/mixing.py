@@ -20,11 +20,10 @@ from tercet.training.embedding import squared_lengths
 from tercet.training.neighbours import (
     Similarity,
     damping_factors,
-    priority_by,
     require_room_for,
-    strongest,
 )
 from tercet.training.products import Sparse
+from tercet.training.rows import priority_by, strongest
 
 
 def nearest_points(vectors: Floats, placed: Bools, k: int, threads: int) -> Sparse:
@@ -58,8 +57,12 @@ class Pairs:
 class Mixer:
     """`matrix` is items by users. `nearest` is from `nearest_points`, and marks who is placed."""
 
-    def __init__(self, matrix: Sparse, vectors: Floats, nearest: Sparse, k: int, threads: int):
-        self._cosine, self._audiences = Similarity(matrix), np.diff(matrix.indptr)
+    def __init__(
+        self, matrix: Sparse, smoothing: float, vectors: Floats, nearest: Sparse, k: int,
+        threads: int,
+    ) -> None:  # fmt: skip
+        self._cosine = Similarity(matrix, smoothing=smoothing)
+        self._audiences = np.diff(matrix.indptr)
         self._vectors, self._nearest, self._k, self._threads = vectors, nearest, k, threads
         self._placed = np.diff(nearest.indptr) > 0
         self._priority = priority_by(self._audiences)

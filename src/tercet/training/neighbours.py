@@ -4,19 +4,21 @@ from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import vstack
 
 from tercet.arrays import Floats, Ints, run_starts
 from tercet.kernels import neighbours as kernels
-from tercet.kernels import selection
 from tercet.kernels.lanes import LANES, aligned_zeros
 from tercet.kernels.products import arrays_of
 from tercet.memory import require_memory
 from tercet.progress import progress
 from tercet.threads import parallel_map
 from tercet.training.products import Sparse
+from tercet.training.rows import mean_square, priority_by, room, row_means, row_sums, trimmed
 
-Measure: TypeAlias = Literal["cosine", "damped-cosine", "adjusted-cosine", "pearson", "euclidean"]
+Measure: TypeAlias = Literal[
+    "cosine", "smoothed-cosine", "damped-cosine", "adjusted-cosine", "pearson", "euclidean"
+]
 
 _RULES = {
     ("pearson", True): kernels.CORATED_PEARSON,
@@ -42,6 +44,7 @@ class Similarity:
     If `rated`, the values are ratings and an absent one is unknown: Pearson and Euclidean compare
     common entries only. Otherwise an absent value is 0, and every measure compares whole rows.
     The adjusted cosine removes the means of the columns, or of the rows if those are the `users`.
+    `smoothing` adds that many typical entries to each row's length.
     `by_column` is the transpose, if the caller has it.
     """
 
@@ -53,6 +56,7 @@ class Similarity:
         rated: bool = False,
         users: bool = False,
         damping: float = 0.0,
+        smoothing: float = 0.0,
         shrinkage: float = 0.0,
         negative: bool = False,
         by_column: Sparse | None = None,
@@ -62,6 +66,7 @@ class Similarity:
             "pearson" if measure == "adjusted-cosine" and users and not rated else measure
         )
         self._damping = damping if measure == "damped-cosine" else 0.0
+        self._smoothing = smoothing and smoothing * mean_square(matrix)
         self._shrinkage, self._floor = float(shrinkage), -np.inf if negative else 0.0
         self._rule = _RULES.get((measure, rated), kernels.PRODUCT)
         self._by_column = matrix.T.tocsr() if by_column is None else by_column
@@ -145,13 +150,13 @@ class Similarity:
                 np.empty(count + 1, np.int32), np.empty(count, np.float32),
                 np.empty(count + 1, np.int32),
             )  # fmt: skip
-        out = _room(len(selves), len(selves) * k)
+        out = room(len(selves), len(selves) * k)
         kernels.nearest(
             rows, terms, selves.astype(np.int32), self._columns, self._terms, self._priority,
             self._rule, self._shrinkage, self._floor, k, scratch, out,
         )  # fmt: skip
         self._spare_scratch.append(scratch)
-        return _matrix(out, count)
+        return trimmed(out, count)
 
     @property
     def _shifts(self) -> bool:
@@ -186,17 +191,17 @@ class Similarity:
         rows = np.repeat(np.arange(len(sizes)), sizes) if self._shifts else columns
         values = self._shifted(values, matrix, rows, columns)
         terms = np.zeros((3, len(sizes)))
-        squares = whole = _row_sums(offsets, values * values)
+        squares = whole = row_sums(offsets, values * values)
         if not self._rated and self._measure == "pearson":
-            terms[0] = terms[1] = _row_sums(offsets, values) / np.sqrt(2 * width)
+            terms[0] = terms[1] = row_sums(offsets, values) / np.sqrt(2 * width)
         elif not self._rated and self._measure == "adjusted-cosine":
             means = self._column_means
-            terms[0], terms[1] = _row_sums(offsets, values * means[columns]) - means @ means / 2, 1
+            terms[0], terms[1] = row_sums(offsets, values * means[columns]) - means @ means / 2, 1
         elif self._rule == kernels.DISTANCE:
             terms[0], terms[1] = squares / 2, 1
         squares = squares - 2 * terms[0] * terms[1]
         varies = squares > 1e-6 * whole
-        terms[2, varies] = squares[varies] ** -0.5
+        terms[2, varies] = (squares[varies] + self._smoothing) ** -0.5
         if self._damping:
             terms[2] *= damping_factors(sizes, self._damping, self._sizes)
         return (offsets, columns, values), terms.astype(np.float32)
@@ -211,39 +216,3 @@ def damping_factors(audiences: Ints, damping: float, among: Ints) -> Floats:
     """√(f^(−α)) for each share of users f, over that of the rarest `among`, so at most 1."""
     rarest = among[among > 0].min(initial=among.max(initial=1))
     return np.asarray((rarest / np.maximum(audiences, rarest)) ** (damping / 2), np.float32)
-
-
-def priority_by(sizes: Ints | Floats) -> Ints:
-    """Ranks from 1 that settle ties between neighbours: the larger size wins."""
-    ranks = np.empty(len(sizes), np.int32)
-    ranks[np.argsort(-sizes, kind="stable")] = np.arange(len(sizes), 0, -1)
-    return ranks
-
-
-def strongest(matrix: Sparse, k: int, priority: Ints) -> Sparse:
-    """Each row's k entries of largest magnitude."""
-    out = _room(matrix.shape[0], int(np.minimum(np.diff(matrix.indptr), k).sum()))
-    selection.strongest(arrays_of(matrix), k, priority, out)
-    return _matrix(out, matrix.shape[1])
-
-
-def row_means(matrix: Sparse, empty: float = 0.0) -> Floats:
-    """The mean of each row's entries."""
-    sizes = np.diff(matrix.indptr)
-    return np.where(sizes > 0, _row_sums(matrix.indptr, matrix.data) / np.maximum(sizes, 1), empty)
-
-
-def _row_sums(offsets: Ints, values: Floats) -> Floats:
-    sums, filled = np.zeros(len(offsets) - 1), np.diff(offsets) > 0
-    sums[filled] = np.add.reduceat(values, offsets[:-1][filled], dtype=float)
-    return sums
-
-
-def _room(rows: int, entries: int) -> tuple[Ints, Ints, Floats]:
-    return np.zeros(rows + 1, np.int64), np.empty(entries, np.int32), np.empty(entries, np.float32)
-
-
-def _matrix(arrays: tuple[Ints, Ints, Floats], width: int) -> Sparse:
-    offsets, ids, values = arrays
-    shape, end = (len(offsets) - 1, width), offsets[-1]
-    return csr_array((values[:end], ids[:end], offsets.astype(np.int32)), shape=shape)

@@ -48,13 +48,19 @@ class ItemWeights(Additive):
 
     weights_: Sparse | Floats
     """Items by items."""
+    prior_: Floats | None = None
+    """Each item's score before any like, where popularity does more than break ties."""
+
+    @cached_property
+    def _start(self) -> Floats:
+        return self._ties if self.prior_ is None else self.prior_
 
     def score_queries(self, queries: Queries) -> Scores:
         likes = queries.histories.likes.matrix(len(self.data.items))
-        return summed(likes, self.weights_, self._ties)
+        return summed(likes, self.weights_, self._start)
 
     def score_parts(self, query: Queries, items: Ints) -> list[list[Part]]:
         likes = query.histories.likes
         weights = self.weights_[np.ix_(likes.items, items)]
         terms = weights if isinstance(weights, np.ndarray) else weights.toarray()
-        return history_parts(terms * likes.weights[:, None], likes, self.signal, self._ties[items])
+        return history_parts(terms * likes.weights[:, None], likes, self.signal, self._start[items])

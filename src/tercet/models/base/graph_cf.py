@@ -1,10 +1,10 @@
 """Item-based collaborative filtering whose similarity is partly nearness in a graph embedding."""
 
 from functools import cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from tercet.arrays import Floats, Ints
 from tercet.data.change import Change
@@ -19,11 +19,12 @@ from tercet.training.mixing import Mixer, nearest_points
 from tercet.training.problem import Problem
 from tercet.training.products import Sparse
 from tercet.training.settings import TranslationalSettings
+from tercet.training.smoothing import popularity_prior, usual_smoothing
 from tercet.training.trainer import Trainer
 from tercet.training.validation import hold_out
 
 _LADDERS = {
-    "weight": (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97),
+    "weight": (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97, 0.99, 0.997, 0.999),
     "damping": (0.0, 0.1, 0.25, 0.5, 1.0),
 }
 _START = {"weight": 0.5, "damping": 0.0}
@@ -40,6 +41,13 @@ class GraphCFSettings(Settings):
     neighbours: int = Field(100, ge=1, lt=2**31)
     dim: int = Field(64, ge=1, le=4096)
     epochs: int = Field(50, ge=1)
+    smoothed: bool = True
+    """Whether the cosine is smoothed. Giving a weight or damping selects the paper's plain one."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plain_for_a_given_mix(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"smoothed": given.keys().isdisjoint(_LADDERS)} | given
 
 
 class GraphCF(ItemWeights):
@@ -56,14 +64,23 @@ class GraphCF(ItemWeights):
     def learn(self, data: Dataset) -> None:
         self._embed(data)
         self.mix_ = self._chosen_mix(data)
-        self.weights_ = self._mixer(data).neighbours(**self.mix_)
+        self._link(data)
 
     def adapt(self, data: Dataset, change: Change) -> None:
         graph, old = data.graph, change.before.graph
         same_nodes = (graph.item_count, graph.first_user) == (old.item_count, old.first_user)
         if not (same_nodes and np.array_equal(_item_facts(graph), _item_facts(old))):
             self._embed(data)
+        self._link(data)
+
+    def _link(self, data: Dataset) -> None:
         self.weights_ = self._mixer(data).neighbours(**self.mix_)
+        self.prior_ = self._prior(data, self.mix_["weight"])
+
+    def _prior(self, data: Dataset, weight: float) -> Floats:
+        if not self.settings.smoothed:
+            return tie_breaks(data)
+        return tie_breaks(data) + weight * popularity_prior(data, usual_smoothing(data))
 
     def _embed(self, data: Dataset) -> None:
         settings, graph, count = self.settings, data.graph, len(data.items)
@@ -83,8 +100,9 @@ class GraphCF(ItemWeights):
 
     def _mixer(self, data: Dataset) -> Mixer:
         by_item = data.likes.matrix(len(data.items)).T.tocsr()
-        settings = self.settings
-        return Mixer(by_item, self.vectors_, self.nearest_, settings.neighbours, settings.threads)
+        k, threads = self.settings.neighbours, self.settings.threads
+        smoothing = usual_smoothing(data) if self.settings.smoothed else 0
+        return Mixer(by_item, smoothing, self.vectors_, self.nearest_, k, threads)
 
     def _chosen_mix(self, data: Dataset) -> dict[str, float]:
         given = self.settings.model_dump(include=set(_LADDERS), exclude_none=True)
@@ -94,18 +112,15 @@ class GraphCF(ItemWeights):
             validation := hold_out(data, self.settings.seed)
         ):
             return _START | given
-        count, mixer, ties = (
-            len(data.items),
-            self._mixer(validation.train),
-            tie_breaks(validation.train),
-        )
+        count, mixer = len(data.items), self._mixer(validation.train)
         shortlists = mixer.shortlists(max(self.settings.neighbours, _MOST_SHORTLISTED // count))
 
         @cache
         def quality(weight: float, damping: float) -> float:
             weights = mixer.neighbours_among(shortlists, weight, damping)
+            prior = self._prior(validation.train, weight)
             return validation.ndcg(
-                lambda block: summed(block.histories.likes.matrix(count), weights, ties),
+                lambda block: summed(block.histories.likes.matrix(count), weights, prior),
                 self.settings.threads,
             )
 

@@ -1,69 +1,24 @@
-"""A model made of other models."""
+"""A model whose score is a sum of terms, one from each of other models."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any, Self, TypeAlias
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, model_validator
 
-from tercet.arrays import Bools, Floats
+from tercet.arrays import Bools, Floats, Ints
 from tercet.data.change import Change
 from tercet.data.dataset import Dataset
+from tercet.data.histories import Histories
 from tercet.errors import TercetError
+from tercet.models.base.members import HybridSettings, built, chosen_settings
 from tercet.models.base.model import Model
-from tercet.models.base.registry import model_class
-from tercet.ranking.queries import Queries, dense
-from tercet.settings import Settings
+from tercet.ranking.queries import Queries, Scores, dense
+from tercet.training.shortlists import Shortlists
+from tercet.training.validation import Validation
 
 _FROM_THE_HYBRID = {"seed", "threads", "device"}
-
-
-def listed(value: Any) -> Any:
-    """The entries of text such as "a,b"."""
-    if isinstance(value, str):
-        return [entry.strip() for entry in value.split(",") if entry.strip()]
-    return list(value) if isinstance(value, list | tuple) else [value]
-
-
-Numbers: TypeAlias = Annotated[list[float], BeforeValidator(listed)]
-
-
-class HybridSettings(Settings):
-    """Members are names or models. A key such as "als.dim" is a setting of a member."""
-
-    models: list[dict[str, Any]]
-    """Each member's name, and its settings."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _gather_members(cls, given: dict[str, Any]) -> dict[str, Any]:
-        wanted = given.get("models", cls.model_fields["models"].default)
-        members = [_described(member) for member in listed(wanted)]
-        for key in (key for key in given if "." in key):
-            name, _, setting = key.partition(".")
-            owners = [member for member in members if member["name"] == model_class(name).name]
-            if not owners:
-                raise ValueError(f"{key} is for {name}, which is not among the models")
-            for member in owners:
-                member[setting] = given[key]
-        for member in members:
-            built(member)  # so that a bad setting is refused before anything is fitted
-        return {key: value for key, value in given.items() if "." not in key} | {"models": members}
-
-
-def _described(member: Any) -> dict[str, Any]:
-    if isinstance(member, Model):
-        settings = member.settings.model_dump(exclude={"threads", "device"})
-        if "seed" not in member.settings.model_fields_set:
-            del settings["seed"]
-        return {"name": member.name, **settings}
-    settings = member if isinstance(member, dict) else {"name": member}
-    return settings | {"name": model_class(str(settings.get("name"))).name}
-
-
-def built(member: dict[str, Any], **defaults: Any) -> Model:
-    settings = defaults | member
-    return model_class(settings.pop("name"))(**settings)
 
 
 class Hybrid(Model):
@@ -71,12 +26,62 @@ class Hybrid(Model):
 
     members_: list[Model]
 
-    def learn(self, data: Dataset) -> None:
-        self.members_ = self.fitted_members(data)
+    @abstractmethod
+    def term(self, scores: Floats, seen: Histories) -> Floats:
+        """One member's scores on the scale that all share, as a new array."""
 
-    def fitted_members(self, data: Dataset) -> list[Model]:
-        shared = self.settings.model_dump(include=_FROM_THE_HYBRID)
-        return [built(member, **shared).fit(data) for member in self.settings.models]
+    @abstractmethod
+    def shares(self) -> list[Floats]:
+        """For each member, what its term for each item is multiplied by."""
+
+    def learn(self, data: Dataset) -> None:
+        self.members_ = [self._built(member).fit(data) for member in self.settings.models]
+
+    def _built(self, member: dict[str, Any]) -> Model:
+        return built(member, **self.settings.model_dump(include=_FROM_THE_HYBRID))
+
+    def shortlists(self, validation: Validation) -> Shortlists:
+        """The terms of members that have not seen the held-out likes. They repeat no search."""
+        members = [
+            self._built(given | chosen_settings(fitted)).fit(validation.train)
+            for given, fitted in zip(self.settings.models, self.members_, strict=True)
+        ]
+        return Shortlists(validation, partial(self.terms, members), self.settings.threads)
+
+    def terms(self, members: list[Model], queries: Queries) -> Iterator[Floats]:
+        """Each member's term, which is 0 for a query that it cannot answer."""
+        for member in members:
+            able = member.can_score(queries)
+            if able.all():
+                yield self.term(checked(member, member.score_queries(queries)), queries.histories)
+                continue
+            term = np.zeros((len(queries), len(member.data.items)), np.float32)
+            if able.any():
+                term[able] = next(self.terms([member], queries.take(np.flatnonzero(able))))
+            yield term
+
+    @cached_property
+    def _shares(self) -> list[Floats]:
+        return self.shares()
+
+    def _mixed(self, terms: Iterable[Floats]) -> Floats:
+        total, *others = (
+            np.multiply(term, share, out=term)
+            for term, share in zip(terms, self._shares, strict=True)
+        )
+        for term in others:
+            total += term
+        return np.asarray(total)
+
+    def score_queries(self, queries: Queries) -> Scores:
+        return self._mixed(self.terms(self.members_, queries))
+
+    def score_similar(self, items: Ints) -> Scores:
+        themselves = Histories(np.arange(len(items) + 1), items, np.ones(len(items), np.float32))
+        return self._mixed(
+            self.term(checked(member, member.score_similar(items)), themselves)
+            for member in self.members_
+        )
 
     def adapt(self, data: Dataset, change: Change) -> None:
         self.members_ = [member.adapted(data, change) for member in self.members_]
@@ -107,18 +112,16 @@ class Hybrid(Model):
         return [f"Model: {self.name} of {', '.join(m.name for m in self.members_)}.", *lines]
 
 
-def opinions(members: list[Model], queries: Queries) -> Iterator[tuple[Bools, Floats]]:
-    """For each member, the queries that it can answer and its scores for those."""
-    for member in members:
-        able = member.can_score(queries)
-        if able.any():
-            asked = queries if able.all() else queries.take(np.flatnonzero(able))
-            yield able, checked(member, dense(member.score_queries(asked)))
-        else:
-            yield able, np.empty((0, len(member.data.items)), np.float32)
-
-
-def checked(member: Model, scores: Floats) -> Floats:
+def checked(member: Model, answer: Scores) -> Floats:
+    scores = dense(answer)
     if np.isnan(scores.max()):
         raise TercetError(f"{member.name} gave a NaN score, so its lists cannot be trusted.")
     return np.ascontiguousarray(scores, np.float32)
+
+
+def lowest(scores: Floats) -> Floats:
+    """Each row's lowest score but for "never", which is minus infinity."""
+    lows = scores.min(axis=1)
+    if np.isneginf(lows).any():
+        lows = scores.min(axis=1, where=np.isfinite(scores), initial=0)
+    return np.asarray(lows)

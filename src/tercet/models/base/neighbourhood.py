@@ -11,10 +11,12 @@ from tercet.models.base.additive import Additive
 from tercet.models.base.ratings import Ratings, has_ratings
 from tercet.ranking.queries import Scores
 from tercet.settings import Settings
-from tercet.training.neighbours import Measure, Similarity, row_means
+from tercet.training.neighbours import Measure, Similarity
 from tercet.training.products import Sparse
+from tercet.training.rows import row_means
+from tercet.training.smoothing import usual_smoothing
 
-_SHORT_NAMES = {"adjusted": "adjusted-cosine", "damped": "damped-cosine"}
+_SHORT_NAMES = {name: f"{name}-cosine" for name in ("adjusted", "damped", "smoothed")}
 
 
 class NeighbourhoodSettings(Settings):
@@ -31,7 +33,8 @@ class NeighbourhoodSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _match_damping_and_similarity(cls, given: dict[str, Any]) -> dict[str, Any]:
-        name = str(given.get("similarity", "damped" if "damping" in given else "cosine"))
+        usual = "damped" if "damping" in given else cls.model_fields["similarity"].default
+        name = str(given.get("similarity", usual))
         name = name.lower().replace("_", "-").replace(" ", "-")
         name = _SHORT_NAMES.get(name, name)
         return {"damping": 0.25 * (name == "damped-cosine")} | given | {"similarity": name}
@@ -70,6 +73,8 @@ class Neighbourhood(Additive):
         )
         options: dict[str, Any] = {"shrinkage": usual_shrinkage} | given
         measure = self.settings.similarity
+        if measure == "smoothed-cosine":
+            options["smoothing"] = usual_smoothing(self.data)
         return Similarity(rows, measure, rated=rated, users=users, by_column=columns, **options)
 
     @cached_property

@@ -9,8 +9,9 @@ from tercet.data.histories import Histories
 from tercet.models.fusion.views import balanced, places_from_last
 from tercet.ranking.queries import Factors, Queries
 from tercet.ranking.ranker import top_k
-from tercet.training.neighbours import priority_by, strongest, top_neighbours
+from tercet.training.neighbours import top_neighbours
 from tercet.training.products import Sparse
+from tercet.training.rows import priority_by, strongest
 
 _NEIGHBOURS = 200
 _LONGEST_LAG = 20
