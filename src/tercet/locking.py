@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from tercet.files import check_writable
 from tercet.progress import log
 
@@ -14,6 +12,8 @@ from tercet.progress import log
 @contextmanager
 def locked(path: str | os.PathLike[str]) -> Iterator[None]:
     """Wait for any other process that holds `path` this way. Readers are never held up."""
+    from filelock import FileLock, Timeout  # it brings asyncio, which a reader does not need
+
     check_writable(path)
     # The file itself gets replaced, so the lock is on one beside it.
     target = Path(path).expanduser().resolve()

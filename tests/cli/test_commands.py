@@ -127,10 +127,23 @@ def test_an_input_is_never_overwritten(cli, fitted):
     assert "also an input" in cli(*FIT, "-o", "ratings.csv")[2]
 
 
-def test_help_imports_no_numerical_library():
-    command = [sys.executable, "-X", "importtime", "-m", "tercet", "--help"]
+def imported_by(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "tercet", *arguments]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
+    return {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
+
+
+def test_a_request_imports_pandas_only_to_read_a_date(tmp_path):
+    items = planted.items().assign(added=pd.date_range("2020-01-01", periods=48))
+    tercet.Popular().fit(tercet.Dataset(planted.ratings(), items)).save(path := tmp_path / "m")
+    request = ["recommend", path, "--user", "red-fan0", "--explain", "-o", tmp_path / "lists.csv"]
+    assert not imported_by(*request, "--where", "club=red") & {"pandas.core", "scipy.sparse"}
+    assert "pandas.core" in imported_by(*request, "--where", "added>2020-02-14")
+    assert set(pd.read_csv(tmp_path / "lists.csv").item_id) <= {"grey-9", "grey-10", "grey-11"}
+
+
+def test_help_imports_no_numerical_library():
+    imported = imported_by("--help")
     assert "typer" in imported
     assert not imported & {"numba", "pandas", "numpy", "pyarrow"}
 

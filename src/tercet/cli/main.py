@@ -12,6 +12,7 @@ import typer
 import tercet
 from tercet.cli import commands
 from tercet.cli.output import printable
+from tercet.cli.startup import collect_rarely
 from tercet.errors import TercetError
 from tercet.progress import log
 
@@ -35,7 +36,8 @@ def _about(
     """Recommendations from a knowledge graph. Start with `tercet demo`."""
 
 
-def build_app() -> typer.Typer:
+def build_app(command: str | None = None) -> typer.Typer:
+    """The program with every command or, if `command` is one, with just that."""
     app = typer.Typer(
         callback=_about,
         no_args_is_help=True,
@@ -44,18 +46,20 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.command()(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [command] if command in names else names:
+        app.command()(getattr(import_module(f"{commands.__name__}.{name}"), str(name)))
     return app
 
 
 def main() -> None:
+    collect_rarely()
     handler = logging.StreamHandler()
     handler.setFormatter(_Printable())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        build_app()(prog_name="tercet")
+        build_app(*sys.argv[1:2])(prog_name="tercet")
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (TercetError, OSError, MemoryError) as error:

@@ -1,5 +1,4 @@
 import tempfile
-import webbrowser
 from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,6 +7,7 @@ from typer import Option
 
 from tercet.cli.live import Port
 from tercet.cli.output import say
+from tercet.cli.startup import do_without_pandas
 from tercet.models.base.registry import DEFAULT_MODEL, model_class
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def demo(
     port: Port = 0,
 ) -> None:
     """Fit the bundled example of real films and simulated viewers, and show what it can do."""
+    do_without_pandas()
     from tercet import example
 
     if serve:
@@ -55,10 +56,13 @@ def demo(
     for entry in entries["items"]:
         if entry["rank"] <= 3 or entry["item_id"] in _NEW_FILM["item_id"]:
             say(*_lines(entry))
-    say("", "Your own data: tercet fit ratings.csv --items films.csv -o films.tercet")
+    say("", "These films and ratings as files: tercet example")
+    say("Your own data: tercet fit ratings.csv --items films.csv -o films.tercet")
 
 
 def _serve(model: "Model", port: int) -> None:
+    import webbrowser
+
     from tercet.server import running
 
     def show(address: str) -> None:

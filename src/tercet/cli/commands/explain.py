@@ -8,6 +8,7 @@ import tercet
 from tercet.cli.asking import Attribute, History, Likes
 from tercet.cli.options import ModelFile, Output, Raw
 from tercet.cli.output import emit, say
+from tercet.cli.startup import do_without_pandas
 from tercet.errors import TercetError
 from tercet.files import check_writable
 
@@ -25,6 +26,7 @@ def explain(
     raw: Raw = False,
 ) -> None:
     """Say why an item has its score for a user."""
+    do_without_pandas()
     if output and as_json:
         raise TercetError("--json prints to standard output, so leave out -o.")
     if output:

@@ -16,6 +16,7 @@ from tercet.cli.options import (
     with_option_groups,
 )
 from tercet.cli.output import emit
+from tercet.cli.startup import do_without_pandas
 from tercet.errors import TercetError
 from tercet.files import check_writable
 
@@ -43,6 +44,7 @@ def recommend(
     raw: Raw = False,
 ) -> None:
     """List the best unseen items for users, or for a visitor."""
+    do_without_pandas()
     audiences = sum(map(bool, (user, listed, all_users)))
     if audiences > 1 or not (audiences or history or likes or attribute):
         raise TercetError(

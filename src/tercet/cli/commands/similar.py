@@ -5,6 +5,7 @@ from typer import Argument
 import tercet
 from tercet.cli.options import Conditions, Length, ModelFile, Output, Raw
 from tercet.cli.output import emit
+from tercet.cli.startup import do_without_pandas
 from tercet.files import check_writable
 
 
@@ -17,9 +18,9 @@ def similar(
     raw: Raw = False,
 ) -> None:
     """List the items most like one item."""
-    from tercet.data.tables import read_table
+    do_without_pandas()
+    from tercet.models.base.asking import similar_table
 
     if output:
         check_writable(output, sources=[model])
-    frame = tercet.load(model).similar_items([item], k, where=where)
-    emit([read_table(frame, "result").columns], output, raw)
+    emit([similar_table(tercet.load(model), [item], k, where=where)], output, raw)

@@ -7,6 +7,7 @@ from typer import Argument, Option
 from tercet.cli.live import StoreFile, existing_store
 from tercet.cli.options import DataOptions, ModelFile, RunOptions, with_option_groups
 from tercet.cli.output import say
+from tercet.cli.startup import do_without_pandas
 from tercet.errors import TercetError
 from tercet.files import check_writable
 
@@ -37,6 +38,7 @@ def update(
 
     What a server of MODEL has been told is folded in too.
     """
+    do_without_pandas()
     from tercet.locking import locked
     from tercet.server.updating import update_file
 

@@ -12,6 +12,7 @@ from tercet.cluster.workers import workers_of
 from tercet.data.dataset import Dataset
 from tercet.data.histories import Histories
 from tercet.data.ids import TEXT, id_list
+from tercet.data.lookup import item_numbers
 from tercet.errors import TercetError
 from tercet.explain.explainer import explanations, with_reasons
 from tercet.explain.explanation import Explanation
@@ -152,6 +153,16 @@ def one_explanation(
         raise TercetError(f"{model.data.items[items[0]]!r} is blocked, so no list holds it.")
     scores = routing.pair_scores(np.zeros(1, int), items)
     return explanations(routing, 0, user_id, items, scores, answers.checked_k(most, "most"))[0]
+
+
+def similar_table(model: "Model", items: Any, k: int, **filters: Any) -> pa.Table:
+    data = model.data
+    numbers = item_numbers(data, items, "items")
+    lists = similar_lists(model, numbers, k, **filters)
+    variant = (np.zeros(len(numbers), int), [model.variant])
+    return answers.lists_table(
+        data, "similar_to", data.items.ids.take(numbers), lists, model=variant
+    )
 
 
 def similar_lists(

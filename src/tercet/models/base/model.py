@@ -197,13 +197,7 @@ class Model(ABC):
 
         `candidates`, `exclude` and `where` limit what is listed.
         """
-        numbers = item_numbers(self.data, items, "items")
-        lists = asking.similar_lists(self, numbers, k, **filters)
-        model = (np.zeros(len(numbers), int), [self.variant])
-        owners = self.data.items.ids.take(numbers)
-        return answers.to_frame(
-            [answers.lists_table(self.data, "similar_to", owners, lists, model=model)]
-        )
+        return answers.to_frame([asking.similar_table(self, items, k, **filters)])
 
     def answer_similar(self, item: Any, k: int = 10, **filters: Any) -> list[dict[str, Any]]:
         """`similar_items` for one item, as plain values that are ready for JSON."""
