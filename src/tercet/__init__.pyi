@@ -1,0 +1,46 @@
+# The public names, for checkers and editors and for `__init__.py`, which imports each on first use.
+from . import example as example
+from . import topology as topology
+from .data.dataset import Dataset as Dataset
+from .embeddings.api import embed as embed
+from .errors import TercetError as TercetError
+from .errors import UnknownIdError as UnknownIdError
+from .evaluation.comparison import compare as compare
+from .evaluation.tuning import sweep as sweep
+from .evaluation.tuning import tune as tune
+from .graphs.enriching import enrich as enrich
+from .graphs.exporting import export as export
+from .graphs.fetching import fetch as fetch
+from .graphs.inspecting import inspect as inspect
+from .graphs.linking import link as link
+from .models.als import ALS as ALS
+from .models.auto import Auto as Auto
+from .models.barcode import Barcode as Barcode
+from .models.base.model import Model as Model
+from .models.base.model import editing as editing
+from .models.base.model import load as load
+from .models.content import Content as Content
+from .models.ease import EASE as EASE
+from .models.item_knn import ItemKNN as ItemKNN
+from .models.kgat import KGAT as KGAT
+from .models.kgcn import KGCN as KGCN
+from .models.kgnn_ls import KGNNLS as KGNNLS
+from .models.popular import Popular as Popular
+from .models.random import Random as Random
+from .models.rank_fusion import RankFusion as RankFusion
+from .models.ripplenet import RippleNet as RippleNet
+from .models.spkg import SPKG as SPKG
+from .models.svd import SVD as SVD
+from .models.transd import TransD as TransD
+from .models.transe import TransE as TransE
+from .models.transe_cf import TransECF as TransECF
+from .models.transf import TransF as TransF
+from .models.transh import TransH as TransH
+from .models.transh_cf import TransHCF as TransHCF
+from .models.transm import TransM as TransM
+from .models.transr import TransR as TransR
+from .models.user_knn import UserKNN as UserKNN
+from .models.weighted_hybrid import WeightedHybrid as WeightedHybrid
+from .server.running import serve as serve
+
+__version__: str

@@ -1,0 +1,16 @@
+import pytest
+
+import tercet
+from tercet.models.base.registry import model_class, model_names
+
+
+def test_every_public_name_resolves_and_is_listed():
+    assert {"Dataset", "load", "TercetError"} < set(tercet.__all__) <= set(dir(tercet))
+    assert all(getattr(tercet, name) for name in tercet.__all__)
+    with pytest.raises(AttributeError, match="Nothing"):
+        _ = tercet.Nothing
+
+
+def test_every_model_has_a_line_in_the_stub():
+    assert {model_class(name).__name__ for name in model_names()} <= set(tercet.__all__)
+    assert tercet.ItemKnn is tercet.ItemKNN
