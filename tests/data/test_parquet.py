@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import tercet
-from tercet.data.reading.parquet import parquet_parts
+from tercet.data.reading.parquet import parquet_parts, read_part
 from tercet.data.tables import read_table
 
 ROWS = pd.DataFrame(
@@ -93,3 +93,9 @@ def test_folders_that_are_not_one_table_are_refused(tmp_path):
     ]:
         with pytest.raises(tercet.TercetError, match=message):
             tercet.Dataset(folder)
+
+
+def test_some_row_groups_keep_their_row_numbers(tmp_path):
+    pq.write_table(pa.table(ROWS), tmp_path / "rows.parquet", row_group_size=2)
+    table = read_part(tmp_path / "rows.parquet", groups=[1, 2])
+    assert (len(table), table.place(0)) == (4, "row 3")

@@ -16,6 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tercet import Dataset, TercetError
+from tercet.data.listed import read_ids
 from tercet.data.reading import delimited, limits
 from tercet.data.tables import Reading, read_table
 
@@ -151,15 +152,59 @@ def test_a_fault_is_named_with_the_row_that_the_user_sees(content, message, save
         Dataset(saved(content))
 
 
-def test_another_encoding_is_asked_for(saved):
-    names = "Преступление и наказание"
-    path = saved(CLEAN.replace("José", names).encode("cp1251"))
-    with pytest.raises(TercetError, match="--encoding"):
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("Преступление и наказание", "cp1251"),
+        ("Ostře sledované vlaky", "cp1250"),
+        ("Małgorzata", "cp1250"),
+        ("Erdős", "cp1250"),
+        ("Yılmaz Doğan", "cp1254"),
+        ("七人の侍", "cp932"),
+        ("Müller Größe", "cp850"),
+    ],
+)
+def test_another_encoding_is_asked_for(name, encoding, saved):
+    path = saved(CLEAN.replace("José", name).encode(encoding))
+    with pytest.raises(TercetError, match=r"line 2: .* may be .* in cp1252.*--encoding"):
         Dataset(path)
-    assert ratings(path, encoding="cp1251")[names, "007"] == 4.5
+    assert ratings(path, encoding=encoding)[name, "007"] == 4.5
 
 
-@pytest.mark.parametrize("name", ["Café", "Zoë Müller", "Amélie à Nîmes", "ÅÄÖ", "“Ça” – 5 €"])
+def test_a_named_encoding_spares_unicode_files_and_reaches_layouts(saved, tmp_path):
+    saved("1::1::5\n", "ratings.dat")
+    saved("1::Łódź::Część\n".encode("cp1250"), "movies.dat")
+    saved("1\treżyser\tWałęsa\n".encode("cp1250"), "kg.txt")
+    typed = saved("item_id:token\tpłeć:token\n1\tż\n".encode("cp1250"), "x.item")
+    with pytest.raises(TercetError, match=r"movies.dat, line 1: .*--encoding"):
+        Dataset(tmp_path)
+    for items in None, tmp_path / "movies.dat", saved("id,title\n1,Łódź\n"):
+        data = Dataset(tmp_path, items, graph=tmp_path / "kg.txt", encoding="cp1250")
+        assert data.item_attributes.labels.to_pylist() == ["Łódź"]
+        assert data.graph.entities.number("Wałęsa") >= 0
+    assert [*Dataset(tmp_path, typed, encoding="cp1250").item_attributes.columns] == ["płeć"]
+
+
+def test_lists_of_ids_are_read_as_the_model_s_data_was(saved):
+    text = "Kdo,Co\nJiří,Želary\nMiloš,Želary\n"
+    path = saved(text.encode("cp1250"))
+    data = Dataset(path, columns={"user": "Kdo", "item": "Co"}, encoding="cp1250")
+
+    def listed(content, *roles, **options):
+        return [ids.to_pylist() for ids in read_ids(saved(content), data, *roles, **options)]
+
+    users = [["Jiří", "Miloš"]]
+    assert listed(text.encode("cp1250"), "user_id", "item_id") == [*users, ["Želary"] * 2]
+    assert listed(text.encode("cp852"), "user_id", encoding="cp852") == users
+    assert listed("user_id\nJiří\nMiloš", "user_id") == listed("Jiří\nMiloš", "user_id") == users
+    assert listed("Želary", "item_id") == [["Želary"]]
+    with pytest.raises(TercetError, match="no user_id column"):
+        listed("Někdo\nJiří", "user_id")
+    with pytest.raises(TercetError, match="'who', named as user_id"):
+        listed("user_id\nJiří", "user_id", columns={"user": "who"})
+
+
+@pytest.mark.parametrize("name", ["Café", "Zoë Müller", "Amélie à Nîmes", "£5", "“Ça” – 5 €"])
 def test_latin_1_far_down_a_file(name, saved):
     path = saved(("item_id\n" + "a\n" * 50_000 + name).encode("cp1252"))
     assert cells(path)[-1] == [name]
@@ -196,6 +241,7 @@ def test_triples_need_no_header(separator, saved):
     path = saved("".join(separator.join(row) + "\n" for row in rows))
     assert cells(path, "graph") == rows
     assert read_table(path, "graph").columns.column_names == ["head", "relation", "tail"]
+    assert cells(saved(separator.join(rows[0])), "graph") == rows[:1]
 
 
 def test_an_unknown_header_is_not_taken_for_a_triple(saved):

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -135,3 +137,22 @@ def test_merging_agrees_with_a_dictionary(rows, is_rated, is_timed):
 def test_pairs_too_large_for_one_key_are_ordered_too():
     users, items = np.random.default_rng(0).integers(2**31 - 4, 2**31, (2, 50), np.int32)
     assert _pair_order(users, items).tolist() == np.lexsort((items, users)).tolist()
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "first"),
+    [
+        ("Release Date", ["18264", "", "45382.5"], datetime(1950, 1, 1)),
+        ("addedDate", [45382, 45383, None], datetime(2024, 3, 31)),
+        ("date_of_issue", [20240331, 19991231, None], datetime(2024, 3, 31)),
+        ("created_at", [1711843200000, 1711843200, None], datetime(2024, 3, 31)),
+        ("release_date", [1995, 2001, 2020], 1995),
+        ("release_date", [202403, 202404, 202405], 202403),
+        ("sales_to_date", [45382, 45383, 45384], 45382),
+        ("update", [45382, 45383, 45384], 45382),
+    ],
+)
+def test_dates_that_came_as_numbers_are_dates(header, values, first):
+    rows = {"user_id": ["u"], "item_id": ["a"]}
+    data = Dataset(rows, {"item_id": ["a", "b", "c"], header: values})
+    assert data.item_attributes.columns[header][0].as_py() == first

@@ -12,8 +12,16 @@ import pyarrow.compute as pc
 from tercet.arrays import Bools, Floats, Ints
 from tercet.data.ids import TEXT, as_text, composed, value_text
 from tercet.data.tables import Table
-from tercet.data.times import DATE, read_dates
-from tercet.data.values import NUMBER, is_numeric, is_time, matching, read_numbers, spelled_numbers
+from tercet.data.times import DATE, counted_dates, read_dates
+from tercet.data.values import (
+    NUMBER,
+    is_numeric,
+    is_time,
+    matching,
+    read_numbers,
+    spelled_numbers,
+    to_numbers,
+)
 
 YES_OR_NO = r"(?i)^(true|false|yes|no|y|n)$"
 
@@ -25,6 +33,11 @@ _CODE = r"^[+-]?0\d|^\d{16,}$"
 _ID_HEADER = re.compile(
     r"(?i:(^|[\W_])(ids?|uuid|guid|mbid|url|uri|isbn\d*|asin|sku|ean|upc|zip|(zip|post(al)?).?code)|^(imdb|tmdb)id)$"
     r"|[a-z](Id|ID|Url|URL)$|^(column \d+|Unnamed: \d+|index)$"
+)
+_DATE_HEADER = re.compile(
+    r"(?i)^(?!.*to[\W_]?date$)(date[\W_]|.*(?-i:[a-z]Date$)|(.*[\W_]|release|birth|start|end)?date$)"
+    r"|^(created|updated|modified|added|published|released|joined|born)[\W_]?(at|on)?$"
+    r"|^(timestamp|datetime|birthday|dob)$"
 )
 
 
@@ -56,6 +69,10 @@ def read_cells(
     meant = np.asarray(text.is_valid()) & ~matching(text, _NO_NUMBER)
     settled = kind is not None
     kind = kind or _ordered_kind(header, given, text.filter(meant))
+    if kind == "time" if settled else kind == "number" and _DATE_HEADER.search(header.strip()):
+        counted = None if is_time(given) else counted_dates(to_numbers(text))
+        if counted is not None and not np.isnan(counted[meant]).any():
+            return Cells(_time_column(counted), "time")
     if kind == "number":
         numbers = read_numbers(table, header)
         strays = np.isnan(numbers) & meant

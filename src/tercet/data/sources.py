@@ -33,7 +33,7 @@ def read_graphs(
         if not is_layout(source):
             tables.append(source)
             continue
-        folder = read_folder(source)
+        folder = read_folder(source, encoding=reading.encoding if reading else None)
         if not folder.graph:
             raise TercetError(f"{source} holds no graph.")
         tables += folder.graph
@@ -59,7 +59,7 @@ def read_sources(
     """Every table. A folder as `interactions` supplies those that are not given."""
     found = Sources("")
     if interactions is not None and is_layout(interactions):
-        found = read_folder(interactions, None if graph is None else "none")
+        found = read_folder(interactions, None if graph is None else "none", reading.encoding)
         if found.interactions is None:
             raise TercetError(
                 f"{interactions} holds only triples, and no interactions. Give it to "

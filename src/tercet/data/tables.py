@@ -42,6 +42,11 @@ class Reading:
         except LookupError:
             raise TercetError(f"Unknown encoding {self.encoding!r}. Try one like cp1251.") from None
 
+    def given(self, columns: Mapping[str, str] | None = None, **answers: str | None) -> "Reading":
+        """These answers, with later ones in their place."""
+        later: dict[str, Any] = {name: value for name, value in answers.items() if value}
+        return replace(self, columns=self.columns | dict(columns or {}), **later)
+
     def named(self, what: str) -> dict[str, str]:
         """The columns that were named for roles in the `what` table."""
         own = {key: name for key, name in self.columns.items() if key.startswith(f"{what}.")}

@@ -31,6 +31,7 @@ _MONTH_NAMED = (
 DATE = f"{_YEAR_FIRST}|{_YEAR_LAST}|{_MONTH_NAMED}"
 
 _LATEST_SECOND = 1e11  # in the year 5138, so a larger epoch time is in a finer unit
+_LATEST_YEAR = 2_200
 _SHEET_DAYS = (25_569, 73_051)  # 1970 and 2100, in the days that spreadsheets count
 _NO_TIME = (
     "it must be a date like 2024-03-31 or epoch time, as in the whole column. "
@@ -59,11 +60,30 @@ def finite_times(table: Table, column: str) -> Floats:
     return _counted_seconds(numbers) if len(numbers) else numbers
 
 
+def counted_dates(numbers: Floats) -> Floats | None:
+    """The seconds for a column of dates that came as numbers, unless those may be years."""
+    present = numbers[~np.isnan(numbers)]
+    if not len(present) or np.isinf(present).any():
+        return None
+    lowest, highest = present.min(), present.max()
+    if lowest > 0 and np.median(present) > _LATEST_YEAR and highest < _SHEET_DAYS[1]:
+        return _sheet_seconds(numbers)
+    if highest < 1900_01_01:
+        return None
+    seconds = numbers.copy()
+    seconds[~np.isnan(numbers)] = counted = _counted_seconds(present)
+    return None if highest < 1e8 and counted.max() == highest else seconds  # such as 20241399
+
+
+def _sheet_seconds(days: Floats) -> Floats:
+    return np.round((days - _SHEET_DAYS[0]) * 86_400, 3)
+
+
 def _counted_seconds(numbers: Floats) -> Floats:
     """Seconds from epoch times in any unit, a spreadsheet's days, or digits such as 20240331."""
     lowest, highest = numbers.min(), numbers.max()
     if _SHEET_DAYS[0] <= lowest and highest < _SHEET_DAYS[1]:
-        return np.round((numbers - _SHEET_DAYS[0]) * 86_400, 3)
+        return _sheet_seconds(numbers)
     for scale, layout in ((1, "%Y%m%d"), (1e6, "%Y%m%d%H%M%S")):
         if 1900_01_01 * scale <= lowest and highest < 2100_01_01 * scale:
             digits = pa.array(numbers.astype(np.int64)).cast(TEXT)

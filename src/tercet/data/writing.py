@@ -143,7 +143,7 @@ def _write_json(tables: Iterable[pa.Table], file: Any, as_list: bool) -> None:
     opening = b"[" if as_list else b""
     between = ",\n" if as_list else "\n"
     for table in filter(len, _batches(tables, _TEXT_CELLS)):
-        pieces = []
+        pieces: list[pa.Array] = []
         for name, column in zip(table.column_names, table.columns, strict=True):
             key = f"{', ' if pieces else '{'}{_to_json(name)}: "
             pieces += [pa.scalar(key, TEXT), _json_values(column.combine_chunks())]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tercet.data.layouts import lastfm, movielens, numbered, recbole, triples
 from tercet.data.layouts.labelled import without_negatives
+from tercet.data.layouts.places import Place
 from tercet.data.layouts.sources import Sources
 from tercet.errors import TercetError, unknown_name
 
@@ -12,14 +13,16 @@ _READERS = (recbole.read, numbered.read, movielens.read, lastfm.read, triples.re
 NO_GRAPH = "none"
 
 
-def read_folder(path: str | os.PathLike[str], graph: str | None = None) -> Sources:
+def read_folder(
+    path: str | os.PathLike[str], graph: str | None = None, encoding: str | None = None
+) -> Sources:
     """The tables of a published dataset.
 
     `graph` names the subfolder whose graph to take, such as "dbpedia" or "satori", or is "none".
     The default is the first in the alphabet.
     """
-    folder = Path(path).expanduser()
-    if not folder.is_dir():
+    folder = Place(Path(path).expanduser(), encoding)
+    if not folder.path.is_dir():
         raise TercetError(f"Cannot read {path}: there is no such folder.")
     sources = next(filter(None, (read(folder) for read in _READERS)), None)
     if sources is None and triples.has_graph(folder):
@@ -37,13 +40,14 @@ def read_folder(path: str | os.PathLike[str], graph: str | None = None) -> Sourc
     return sources
 
 
-def _choose_graph(sources: Sources, folder: Path, wanted: str | None) -> None:
+def _choose_graph(sources: Sources, folder: Place, wanted: str | None) -> None:
     if wanted == NO_GRAPH:
         sources.graph, sources.links = [], None
         return
     if sources.graph and wanted is None:
         return
-    places = {path.name: path for path in sorted(folder.iterdir()) if triples.has_graph(path)}
+    inside = map(folder.at, sorted(folder.path.iterdir()))
+    places = {place.name: place for place in inside if triples.has_graph(place)}
     if wanted is not None and wanted not in places:
         raise unknown_name(f"graph of {folder}:", wanted, [*places, NO_GRAPH])
     if wanted is None and triples.has_graph(folder):

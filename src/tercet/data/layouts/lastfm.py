@@ -2,26 +2,26 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tercet.data.ids import as_text
-from tercet.data.layouts.lines import first_lines, read_fields
-from tercet.data.layouts.sources import Sources, find, first
+from tercet.data.layouts.lines import read_fields
+from tercet.data.layouts.places import Place
+from tercet.data.layouts.sources import Sources
 from tercet.data.tables import Table
 
 _PLAYS = re.compile(r"[^\t]+\t([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})?\t[^\t]*\t\d+\s*")
 
 
-def read_counts(path: Path) -> Table:
-    return read_fields(path, ["user_id", "item_id", "count"], "\t", skip=1)
+def read_counts(file: Place) -> Table:
+    return read_fields(file, ["user_id", "item_id", "count"], "\t", skip=1)
 
 
-def read_artists(path: Path) -> Table:
+def read_artists(file: Place) -> Table:
     """Ids and names. The two web addresses connect no artist with another."""
-    table = read_fields(path, ["item_id", "name", "page", "picture"], "\t", skip=1)
+    table = read_fields(file, ["item_id", "name", "page", "picture"], "\t", skip=1)
     return replace(table, columns=table.columns.select(["item_id", "name"]))
 
 
@@ -31,9 +31,9 @@ def holds_plays(lines: list[str]) -> bool:
     return all(matches) and any(match and match[1] for match in matches)
 
 
-def read_plays(path: Path) -> Table:
+def read_plays(file: Place) -> Table:
     """An artist with no MusicBrainz id takes that of its only namesake, or else its name."""
-    table = read_fields(path, ["user_id", "id", "name", "count"], "\t")
+    table = read_fields(file, ["user_id", "id", "name", "count"], "\t")
     ids, names = as_text(table.columns["id"]), as_text(table.columns["name"])
     pairs = pa.table({"name": names, "id": ids}).group_by(["name", "id"]).aggregate([]).drop_null()
     by_name = pairs.group_by("name").aggregate([("id", "min"), ("id", "count")])
@@ -48,18 +48,18 @@ def read_plays(path: Path) -> Table:
     return replace(table, columns=pa.table(columns))
 
 
-def read(folder: Path) -> Sources | None:
-    if counts := first(folder, "user_artists.dat"):
-        artists = first(folder, "artists.dat")
+def read(folder: Place) -> Sources | None:
+    if counts := folder.first("user_artists.dat"):
+        artists = folder.first("artists.dat")
         return Sources("HetRec", read_counts(counts), read_artists(artists) if artists else None)
-    for path in find(folder, "*plays.tsv"):
-        if holds_plays(first_lines(path)):
-            plays = read_plays(path)
+    for file in folder.find("*plays.tsv"):
+        if holds_plays(file.first_lines()):
+            plays = read_plays(file)
             named = plays.columns.group_by("item_id", use_threads=False)
             artists_table = named.aggregate([("name", "first")]).select(["item_id", "name_first"])
             return Sources(
                 "Last.FM-360K",
                 replace(plays, columns=plays.columns.drop_columns("name")),
-                Table(artists_table.rename_columns(["item_id", "name"]), f"{path} (artists)"),
+                Table(artists_table.rename_columns(["item_id", "name"]), f"{file} (artists)"),
             )
     return None

@@ -1,15 +1,15 @@
 """GroupLens's three layouts: `u.data`, `ratings.dat` and `ratings.csv`."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tercet.data.ids import TEXT, as_text
-from tercet.data.layouts.lines import first_lines, read_fields
-from tercet.data.layouts.sources import Sources, first
-from tercet.data.tables import Table, read_table
+from tercet.data.layouts.lines import read_fields
+from tercet.data.layouts.places import Place
+from tercet.data.layouts.sources import Sources
+from tercet.data.tables import Table
 
 _RATING = ["user_id", "item_id", "rating", "timestamp"]
 # The codes of users.dat and the flags of u.item, in the order that their READMEs give.
@@ -24,19 +24,19 @@ _GENRES = (
 )
 
 
-def read_ratings(path: Path) -> Table:
+def read_ratings(file: Place) -> Table:
     """`ratings.dat` or `u.data`, with or without timestamps."""
-    line = "".join(first_lines(path)[:1])
+    line = "".join(file.first_lines()[:1])
     separator = "::" if "::" in line else "\t"
-    return read_fields(path, _RATING[: max(3, line.count(separator) + 1)], separator)
+    return read_fields(file, _RATING[: max(3, line.count(separator) + 1)], separator)
 
 
-def read_movies(path: Path) -> Table:
-    return _without_placeholder(read_fields(path, ["item_id", "title", "genres"], "::"))
+def read_movies(file: Place) -> Table:
+    return _without_placeholder(read_fields(file, ["item_id", "title", "genres"], "::"))
 
 
-def read_users(path: Path) -> Table:
-    table = read_fields(path, ["user_id", "gender", "age", "occupation", "zip"], "::")
+def read_users(file: Place) -> Table:
+    table = read_fields(file, ["user_id", "gender", "age", "occupation", "zip"], "::")
     # As numbers, the codes would be put in ranges that mean nothing.
     names = pa.array(_OCCUPATIONS.split(","), TEXT)
     codes = table.columns["occupation"]
@@ -45,18 +45,18 @@ def read_users(path: Path) -> Table:
     return replace(table, columns=columns)
 
 
-def read_flagged_movies(path: Path) -> Table:
+def read_flagged_movies(file: Place) -> Table:
     """`u.item`, which has a column of 0 and 1 for each genre."""
     genres = _GENRES.split(",")
-    table = read_fields(path, ["item_id", "title", "date", "video date", "url", *genres], "|")
+    table = read_fields(file, ["item_id", "title", "date", "video date", "url", *genres], "|")
     flags = table.columns.select(genres[1:]).to_pylist()
     cells = ["|".join(genre for genre, flag in row.items() if flag == "1") for row in flags]
     columns = table.columns.select([0, 1]).append_column("genres", pa.array(cells, TEXT))
     return replace(table, columns=columns)
 
 
-def read_piped_users(path: Path) -> Table:
-    return read_fields(path, ["user_id", "age", "gender", "occupation", "zip"], "|")
+def read_piped_users(file: Place) -> Table:
+    return read_fields(file, ["user_id", "age", "gender", "occupation", "zip"], "|")
 
 
 def _without_placeholder(movies: Table) -> Table:
@@ -65,9 +65,9 @@ def _without_placeholder(movies: Table) -> Table:
     return replace(movies, columns=movies.columns.set_column(2, "genres", listed))
 
 
-def _tag_facts(path: Path, movies: Table) -> Table:
+def _tag_facts(file: Place, movies: Table) -> Table:
     """The films with a column of what anyone tagged them."""
-    tags = read_table(path, "interactions").columns
+    tags = file.table("interactions").columns
     pairs = pa.table({"id": as_text(tags["movieId"]), "tag": pc.utf8_lower(as_text(tags["tag"]))})
     lists = pairs.drop_null().group_by("id", use_threads=False).aggregate([("tag", "distinct")])
     cells = pc.binary_join(lists["tag_distinct"], pa.scalar("|", TEXT))
@@ -75,27 +75,27 @@ def _tag_facts(path: Path, movies: Table) -> Table:
     return replace(movies, columns=movies.columns.append_column("tags", cells.take(rows)))
 
 
-def _starts(path: Path | None, header: str) -> bool:
-    return path is not None and first_lines(path)[:1] == [header]
+def _starts(file: Place | None, header: str) -> bool:
+    return file is not None and file.first_lines()[:1] == [header]
 
 
-def read(folder: Path) -> Sources | None:
+def read(folder: Place) -> Sources | None:
     for readers in (
         {"u.data": read_ratings, "u.item": read_flagged_movies, "u.user": read_piped_users},
         {"ratings.dat": read_ratings, "movies.dat": read_movies, "users.dat": read_users},
     ):
-        if first(folder, next(iter(readers))):
+        if folder.first(next(iter(readers))):
             rows, films, users = (
-                reader(path) if (path := first(folder, name)) else None
+                reader(file) if (file := folder.first(name)) else None
                 for name, reader in readers.items()
             )
             return Sources("MovieLens", rows, films, users)
-    ratings, movies, tags = (first(folder, f"{name}.csv") for name in ("ratings", "movies", "tags"))
+    ratings, movies, tags = (folder.first(f"{name}.csv") for name in ("ratings", "movies", "tags"))
     if ratings and movies:
-        items = read_table(movies, "items")
+        items = movies.table("items")
         if _starts(movies, "movieId,title,genres"):
             items = _without_placeholder(items)
             if tags and _starts(tags, "userId,movieId,tag,timestamp"):
                 items = _tag_facts(tags, items)
-        return Sources("MovieLens", read_table(ratings, "interactions"), items)
+        return Sources("MovieLens", ratings.table("interactions"), items)
     return None

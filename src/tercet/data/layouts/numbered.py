@@ -1,20 +1,19 @@
 """The layouts of KGCN and KGAT, in which item n is entity n."""
 
-from pathlib import Path
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tercet.data.layouts.lines import read_fields, read_lines
-from tercet.data.layouts.sources import Sources, first
+from tercet.data.layouts.places import Place
+from tercet.data.layouts.sources import Sources
 from tercet.data.layouts.triples import read_triples
 from tercet.data.tables import Table
 from tercet.data.values import finite_numbers, to_numbers
 
 
-def read_labelled(path: Path) -> Table:
-    return read_fields(path, ["user_id", "item_id", "label"])
+def read_labelled(file: Place) -> Table:
+    return read_fields(file, ["user_id", "item_id", "label"])
 
 
 def holds_lists(lines: list[str]) -> bool:
@@ -24,14 +23,14 @@ def holds_lists(lines: list[str]) -> bool:
     return whole and len(set(map(len, rows))) > 1 and len({row[0] for row in rows}) == len(rows)
 
 
-def read_lists(path: Path) -> Table:
+def read_lists(file: Place) -> Table:
     def tabulate(rows: Table) -> pa.Table:
         fields = rows.columns["fields"].combine_chunks()
         items = pc.list_slice(fields, 1)
         users = pc.list_element(fields, 0).take(pc.list_parent_indices(items))
         return pa.table({"user_id": users, "item_id": items.flatten()})
 
-    return Table(read_lines(path, None, tabulate).columns, str(path), unit="pair")
+    return Table(read_lines(file, None, tabulate).columns, str(file), unit="pair")
 
 
 def _own_entities(pairs: list[Table], graph: Table) -> Table:
@@ -43,13 +42,13 @@ def _own_entities(pairs: list[Table], graph: Table) -> Table:
     return Table(pa.table({"item_id": items, "entity": items}), "The links by number")
 
 
-def read(folder: Path) -> Sources | None:
-    triples = first(folder, "kg_final.txt")
-    if labelled := first(folder, "ratings_final.txt"):
+def read(folder: Place) -> Sources | None:
+    triples = folder.first("kg_final.txt")
+    if labelled := folder.first("ratings_final.txt"):
         sources = Sources("KGCN", read_labelled(labelled))
-    elif triples and (lists := first(folder, "train.txt", "interactions.txt")):
+    elif triples and (lists := folder.first("train.txt", "interactions.txt")):
         sources = Sources("KGAT", read_lists(lists))
-        if test := first(folder, "test.txt"):
+        if test := folder.first("test.txt"):
             sources.held_out = read_lists(test)
             sources.notes.append(f"{test} is held out.")
     else:

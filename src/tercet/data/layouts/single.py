@@ -8,12 +8,11 @@ from pathlib import Path
 from tercet.data import rdf
 from tercet.data.layouts import lastfm, movielens, numbered, recbole, triples
 from tercet.data.layouts.labelled import without_negatives
-from tercet.data.layouts.lines import first_lines
-from tercet.data.layouts.sources import plain_name
+from tercet.data.layouts.places import Place
 from tercet.data.reading.opening import open_bytes
 from tercet.data.tables import Table
 
-Reader = Callable[[Path], Table]
+Reader = Callable[[Place], Table]
 
 # A file's name, its first line, and its reader. A file of the user's own may have such a name.
 _KNOWN: list[tuple[str, str, Reader]] = [
@@ -33,17 +32,17 @@ _KNOWN: list[tuple[str, str, Reader]] = [
 ]
 
 
-def read_file(path: str | os.PathLike[str], what: str) -> Table | None:
+def read_file(path: str | os.PathLike[str], what: str, encoding: str | None = None) -> Table | None:
     """The file under Tercet's column names, or None if it is of no published layout.
 
     `what` is the part that it is to play, such as "interactions" or "graph".
     """
-    file = Path(path).expanduser()
-    name = plain_name(file).lower()
+    file = Place(Path(path).expanduser(), encoding)
+    name = file.name.lower()
     if Path(name).suffix in rdf.SUFFIXES:
-        with open_bytes(file) as stream:
-            return Table(rdf.read_rdf(stream, file, Path(name).suffix), str(path))
-    reader = _reader(name, first_lines(file), what)
+        with open_bytes(file.path) as stream:
+            return Table(rdf.read_rdf(stream, file.path, Path(name).suffix), str(path))
+    reader = _reader(name, file.first_lines(), what)
     if reader is None:
         return None
     table = reader(file)

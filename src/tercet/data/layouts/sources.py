@@ -1,7 +1,6 @@
-"""What a published folder holds, and how its files are found."""
+"""What a published folder holds."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from tercet.data.tables import Table
@@ -32,23 +31,3 @@ class Sources:
         """The tables as `Dataset` takes them."""
         names = ("interactions", "items", "users", "graph", "links")
         return {name: getattr(self, name) for name in names}
-
-
-def plain_name(path: Path) -> str:
-    return path.name.removesuffix(".gz")
-
-
-def find(folder: Path, *patterns: str) -> list[Path]:
-    """The files that match a pattern, gzipped or not. An unpacked copy hides its original."""
-    found = {
-        path.with_name(plain_name(path)): path
-        for pattern in patterns
-        for ending in (".gz", "")
-        for path in sorted(folder.glob(pattern + ending))
-        if path.is_file() and not path.name.startswith(".")
-    }
-    return list(found.values())
-
-
-def first(folder: Path, *patterns: str) -> Path | None:
-    return next(iter(find(folder, *patterns)), None)

@@ -14,8 +14,8 @@ import pyarrow.csv
 from tercet.data.escaping import may_be_escaped, unescaped
 from tercet.data.reading import limits
 from tercet.data.reading.header import ROWS_SEARCHED, Rows, find_header, first_filled, is_remark
-from tercet.data.reading.opening import whole_lines
 from tercet.data.reading.quotes import Quoting
+from tercet.data.reading.text import whole_lines
 from tercet.data.tables import Reading, Table
 from tercet.errors import TercetError
 from tercet.progress import progress

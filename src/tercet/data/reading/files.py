@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from tercet.data.layouts import read_file
 from tercet.data.reading.delimited import read_delimited
-from tercet.data.reading.opening import DAMAGE, copied, open_bytes, unzipped, with_text
+from tercet.data.reading.opening import DAMAGE, copied, open_bytes, unzipped
 from tercet.data.reading.parquet import is_parquet, parquet_parts, read_part, read_parts
 from tercet.data.reading.records import read_json
+from tercet.data.reading.text import encoding_notes, open_text
 from tercet.data.reading.workbook import is_workbook, read_workbook
 from tercet.data.tables import Reading, Table
 from tercet.errors import TercetError
@@ -73,12 +74,11 @@ def _read(path: Path, part: str | None, what: str, reading: Reading, zipped: boo
     if is_parquet(path, start):
         return read_part(path)
 
-    if _JSON_NAME.search(path.name) or _JSON_START.match(start):
-        table, codec = with_text(path, lambda text: read_json(text, str(path)), reading.encoding)
-    elif not reading.by_position(what) and (known := read_file(path, what)) is not None:
-        return known
-    else:
-        table, codec = with_text(
-            path, lambda text: read_delimited(text, str(path), what, reading), reading.encoding
-        )
-    return table if "utf" in codec else replace(table, notes=(*table.notes, f"read as {codec}"))
+    is_json = _JSON_NAME.search(path.name) or _JSON_START.match(start)
+    is_own = is_json or reading.by_position(what)
+    if not is_own and (published := read_file(path, what, reading.encoding)) is not None:
+        return published
+    with open_text(path, reading.encoding) as text:
+        name = str(path)
+        table = read_json(text, name) if is_json else read_delimited(text, name, what, reading)
+        return replace(table, notes=(*table.notes, *encoding_notes(text)))

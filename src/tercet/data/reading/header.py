@@ -148,7 +148,8 @@ def _with_guessed_header(table: Table, what: str) -> Table:
         columns = [as_text(column) for column in table.columns.columns]
         recurs = any(pc.any(pc.equal(c[1:], c[0])).as_py() for c in columns)
         _, relations, tails = (len(column.unique()) for column in columns)
-        is_triple = recurs or any(re.search(r"^\W*\d|/", cell) for cell in first)
+        is_alone = len(table) == 1  # an unknown header with no rows would be of no use
+        is_triple = is_alone or recurs or any(re.search(r"^\W*\d|/", cell) for cell in first)
         if is_triple and relations > 5 * tails + 20:
             return table  # the relation seems to come last: the user must say
         if is_triple:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -69,15 +69,18 @@ def _entries(folder: Path) -> Iterator[Path]:
             yield path
 
 
-def read_part(path: Path, folder: Path | None = None) -> Table:
-    """One file, with a column for each `key=value` subfolder between it and `folder`."""
+def read_part(path: Path, folder: Path | None = None, groups: Sequence[int] | None = None) -> Table:
+    """One file, with a column for each `key=value` subfolder between it and `folder`.
+
+    `groups` limits it to some of its row groups.
+    """
     import pyarrow.parquet as pq
 
     try:
         about = pq.read_metadata(path)
-        groups = map(about.row_group, range(about.num_row_groups))
+        every = [about.row_group(number) for number in range(about.num_row_groups)]
         limits.check_columns(path, about.num_columns)
-        limits.check_unpacked(path, path.stat().st_size, sum(g.total_byte_size for g in groups))
+        limits.check_unpacked(path, path.stat().st_size, sum(g.total_byte_size for g in every))
         # As codes, ids take a fraction of the memory and are hashed once each, not once a row.
         texts = [
             field.name
@@ -85,7 +88,8 @@ def read_part(path: Path, folder: Path | None = None) -> Table:
             if pa.types.is_string(field.type) or pa.types.is_large_string(field.type)
         ]
         with pq.ParquetFile(path, metadata=about, read_dictionary=texts) as file:
-            table = file.read(use_threads=False)
+            wanted = range(len(every)) if groups is None else groups
+            table = file.read_row_groups(wanted, use_threads=False)
     except DAMAGE as error:
         raise TercetError(f"Cannot read {path}: {error}") from None
     indexes = [n for n in table.column_names if n.startswith(("__index_level_", "__null_dask_"))]
@@ -96,7 +100,9 @@ def read_part(path: Path, folder: Path | None = None) -> Table:
             codes = np.zeros(len(table), np.int32)
             values = pa.array(["" if value == _NO_VALUE else value])
             table = table.append_column(key, pa.DictionaryArray.from_arrays(codes, values))
-    return Table(table, str(path))
+    return Table(
+        table, str(path), 1 + sum(group.num_rows for group in every[: min(wanted, default=0)])
+    )
 
 
 def read_parts(folder: Path, parts: list[Path]) -> Table:

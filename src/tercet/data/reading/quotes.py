@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from tercet.data.reading import limits
-from tercet.data.reading.opening import whole_lines
+from tercet.data.reading.text import whole_lines
 from tercet.errors import TercetError
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tercet.data.ids import TEXT, value_text
 from tercet.data.reading import limits
-from tercet.data.reading.opening import whole_lines
+from tercet.data.reading.text import whole_lines
 from tercet.data.tables import Table
 from tercet.errors import TercetError
 from tercet.progress import progress
