@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,7 +28,18 @@ def kernel(function: Function) -> Function:
     sources = _kernel_modules([*function.__globals__.values(), *enclosed], set())
     parts = [*map(_source_digest, sorted(sources)), *map(_stable_name, enclosed)]
     function.__qualname__ += f"_{zlib.crc32(' '.join(parts).encode()):08x}"
-    return cast(Function, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    compiled._cache = _Cache(function)
+    return cast(Function, compiled)
+
+
+class _Cache(FunctionCache):
+    """Loads machine code without first setting up the compiler, which takes half a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def device(function: Function) -> Function:
