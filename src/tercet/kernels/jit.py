@@ -1,5 +1,6 @@
 """How kernels are compiled: on first use, without the GIL, and cached on disk."""
 
+import logging
 import sys
 import zlib
 from collections.abc import Callable, Iterable
@@ -29,8 +30,19 @@ def kernel(function: Function) -> Function:
     parts = [*map(_source_digest, sorted(sources)), *map(_stable_name, enclosed)]
     function.__qualname__ += f"_{zlib.crc32(' '.join(parts).encode()):08x}"
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    compiled._cache = _Cache(function)
+    try:
+        compiled._cache = _Cache(function)
+    except RuntimeError:  # no shared folder such as /tmp will do, since a cache is code
+        _warn_of_no_cache()
     return cast(Function, compiled)
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    logging.getLogger("tercet").warning(
+        "Neither Tercet's folder nor your home is writable, so each run compiles its kernels anew. "
+        "Set NUMBA_CACHE_DIR to a folder of your own to keep them."
+    )
 
 
 class _Cache(FunctionCache):
