@@ -8,16 +8,33 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tercet
+from tercet.data.histories import Histories
 from tercet.kernels import blending
 from tercet.kernels.products import arrays_of
+from tercet.models.fusion import fitting
 from tercet.models.fusion.blend import fit_listwise
 from tercet.models.fusion.cooccurrence import bounded_likes
 from tercet.models.fusion.placing import Placement
 from tercet.models.fusion.regression import HeadRegression
+from tercet.models.fusion.signals import Shared
+from tercet.models.fusion.views import Views
+from tercet.ranking import shortcuts
 
 
 class TestAuto(Contract):
     name = "auto"
+
+
+class TestAutoAsOnLargeData(Contract):
+    name = "auto"
+
+    @pytest.fixture(autouse=True)
+    def everything_is_large(self, monkeypatch):
+        monkeypatch.setattr(fitting, "is_large", lambda data: True)
+        monkeypatch.setattr(shortcuts, "SAMPLED_USERS", 20)
+
+    def test_it_searches(self):
+        assert self.fitted().shortcut_.efforts
 
 
 def test_a_new_item_competes_in_the_ordinary_list():
@@ -92,7 +109,8 @@ def test_the_kernels_agree_with_numpy(seed):
         for shape in ((3, 21), (21, 5), (5, 21))
     )
     values = np.zeros((1, 3, 21), np.float32)
-    blending.add_two_steps(*map(arrays_of, (rows, first, second)), values[0])
+    signal = Shared("", "likes", 0, True, first, second.T.tocsr())
+    signal.fill(Views(Histories(*arrays_of(rows)), 1, None), values[0])
     plain = (rows @ first @ second).toarray()
     np.testing.assert_allclose(values[0], plain, atol=1e-5)
 
@@ -101,9 +119,10 @@ def test_the_kernels_agree_with_numpy(seed):
     np.testing.assert_allclose(products, (rows @ second.T).toarray(), atol=1e-5)
 
     unseen = np.ma.array(plain, mask=rows.toarray() > 0)
-    summary = blending.centre(values, *arrays_of(rows)[:2])[:, 0]
+    summary = np.empty((3, 1, 3), np.float32)
+    blending.centre(values, *arrays_of(rows)[:2], summary)
     expected = unseen.mean(1), unseen.std(1), unseen.max(1) - unseen.mean(1)
-    np.testing.assert_allclose(summary, expected, atol=1e-5)
+    np.testing.assert_allclose(summary[:, 0], expected, atol=1e-5)
 
 
 def test_ratings_are_predicted_where_there_were_any():

@@ -7,28 +7,25 @@ import numpy as np
 from numba import float32
 
 from tercet.kernels.jit import kernel
-from tercet.kernels.products import add_dense_product
 
 
 @kernel
-def add_two_steps(rows: Any, first: Any, second: Any, out: Any) -> None:
-    """out += rows @ first @ second, all sparse, visiting each row of `second` once for a row."""
+def sparse_product(rows: Any, matrix: Any, reached: Any, out: Any) -> None:
+    """out = rows @ matrix, all sparse. `reached` is a row of zeros, and `out` has room enough."""
     offsets, items, weights = rows
-    first_offsets, middles, first_values = first
-    second_offsets, ends, second_values = second
-    reached = np.zeros(len(second_offsets) - 1, np.float32)
-    for n in range(len(out)):
+    starts, columns, values = matrix
+    out_offsets, out_columns, out_values = out
+    count = 0
+    for n in range(len(offsets) - 1):
         for entry in range(offsets[n], offsets[n + 1]):
-            for step in range(first_offsets[items[entry]], first_offsets[items[entry] + 1]):
-                reached[middles[step]] += weights[entry] * first_values[step]
+            for cell in range(starts[items[entry]], starts[items[entry] + 1]):
+                reached[columns[cell]] += weights[entry] * values[cell]
         for entry in range(offsets[n], offsets[n + 1]):
-            for step in range(first_offsets[items[entry]], first_offsets[items[entry] + 1]):
-                middle = middles[step]
-                amount, reached[middle] = reached[middle], 0
-                if amount:
-                    start, stop = second_offsets[middle], second_offsets[middle + 1]
-                    for last in range(np.uint64(start), np.uint64(stop)):
-                        out[n, np.uint32(ends[last])] += amount * second_values[last]
+            for cell in range(starts[items[entry]], starts[items[entry] + 1]):
+                amount, reached[columns[cell]] = reached[columns[cell]], 0
+                out_columns[count], out_values[count] = columns[cell], amount
+                count += amount != 0
+        out_offsets[n + 1] = count
 
 
 @kernel
@@ -49,29 +46,20 @@ def few_products(vectors: Any, items: Any, out: Any) -> None:
 
 
 @kernel
-def add_within(rows: Any, members: Any, places: Any, table: Any, out: Any) -> None:
-    """out += rows @ table, where the table covers only `members`, and others have the place -1."""
-    offsets, items, weights = rows
-    sums = np.empty((1, len(members)), np.float32)
+def add_to_columns(values: Any, columns: Any, out: Any) -> None:
+    """out[:, columns] += values."""
     for n in range(len(out)):
-        own = slice(offsets[n], offsets[n + 1])
-        inside = places[items[own]] >= 0
-        chosen = places[items[own]][inside]
-        if len(chosen):
-            sums[:] = 0
-            add_dense_product(np.array([0, len(chosen)]), chosen, weights[own][inside], table, sums)
-            for place in range(len(members)):
-                out[n, np.uint32(members[place])] += sums[0, place]
+        for place in range(len(columns)):
+            out[n, np.uint32(columns[place])] += values[n, place]
 
 
 @kernel
-def centre(signals: Any, seen_offsets: Any, seen: Any) -> Any:
+def centre(signals: Any, seen_offsets: Any, seen: Any, summary: Any) -> None:
     """Take from each row its mean over unseen items, and set seen items to 0.
 
-    `signals` is signals by queries by items. Returns each row's mean, deviation and peak.
+    `signals` is signals by queries by items. `summary` gets each row's mean, deviation and peak.
     """
     count, queries, width = signals.shape
-    summary = np.zeros((3, count, queries), np.float32)
     for s in range(count):
         for n in range(queries):
             values, own = signals[s, n], seen[seen_offsets[n] : seen_offsets[n + 1]]
@@ -93,21 +81,20 @@ def centre(signals: Any, seen_offsets: Any, seen: Any) -> Any:
                 peak_bits = max(peak_bits, np.float32(value).view(np.int32))
             summary[0, s, n], summary[1, s, n] = mean, math.sqrt(squares / unseen)
             summary[2, s, n] = np.int32(peak_bits).view(np.float32)
-    return summary
 
 
 @kernel
 def add_terms(signals: Any, factors: Any, fame: Any, out: Any) -> None:
     """Add each signal x to `out` as (a + b·fame)·x + c·√x, with the root keeping x's sign.
 
-    `factors` is (a, b, c) by signals by queries.
+    `factors` is (a, b, c) by signals by queries. `fame` has a row for each query, or one for all.
     """
     count, queries, width = signals.shape
     for n in range(queries):
-        total = out[n]
+        total, own = out[n], fame[n % len(fame)]
         for s in range(count):
             a, b, c, values = factors[0, s, n], factors[1, s, n], factors[2, s, n], signals[s, n]
             if a != 0 or b != 0 or c != 0:
                 for i in range(width):
                     x = values[i]
-                    total[i] += (a + b * fame[i]) * x + c * math.copysign(math.sqrt(abs(x)), x)
+                    total[i] += (a + b * own[i]) * x + c * math.copysign(math.sqrt(abs(x)), x)

@@ -28,6 +28,25 @@ def _replace_worst(scores: Any, items: Any, n: int, size: int, score: float, ite
     scores[n, hole], items[n, hole] = score, item
 
 
+@device
+def is_open(barred: Any, n: int, item: int) -> bool:
+    """Whether list n may hold an item. `barred` is (allowed, offsets, each one's sorted seen)."""
+    allowed, offsets, seen = barred
+    low, size = offsets[n], offsets[n + 1] - offsets[n]
+    while size > 1:
+        half = size // 2
+        low += half * (seen[low + half] <= item)
+        size -= half
+    return allowed[item] and not (size > 0 and seen[low] == item)
+
+
+@device
+def offer(scores: Any, items: Any, n: int, score: float, item: int) -> None:
+    """Let heap n take an item if it beats the worst there. The order of offers does not matter."""
+    if _is_worse(scores[n, 0], items[n, 0], score, item):
+        _replace_worst(scores, items, n, scores.shape[1], score, item)
+
+
 @kernel
 def keep_best(
     tile: Any, columns: Any, column_of: Any, first_column: int, seen_offsets: Any, seen: Any,

@@ -9,24 +9,24 @@ from tercet.arrays import Bools, Floats, Ints
 from tercet.data.change import Change
 from tercet.data.dataset import Dataset
 from tercet.errors import TercetError
-from tercet.models.als import ALS
+from tercet.kernels.shortlists import best_of_listed
 from tercet.models.base.model import Model
 from tercet.models.base.ratings import has_ratings
+from tercet.models.fusion import shortlist
 from tercet.models.fusion.blend import Blend
-from tercet.models.fusion.learning import learn_blends
+from tercet.models.fusion.fitting import fit_fusion
 from tercet.models.fusion.panel import Panel
-from tercet.models.fusion.scoring import Scorer, prior_blend, standing_of
+from tercet.models.fusion.scoring import Scorer, standing_of
 from tercet.models.svd import SVD
-from tercet.models.transe import TransE
+from tercet.ranking.answers import allowed_items
 from tercet.ranking.parts import Part
 from tercet.ranking.queries import Queries, Scores
+from tercet.ranking.ranker import Lists, refuse_nan
+from tercet.ranking.shortcuts import SAMPLED_USERS, Shortcut, measured, sample_of
 from tercet.settings import Settings
-from tercet.training.als import usual_alpha, usual_regularization
-from tercet.training.validation import Validation, hold_out
 
-_VALIDATION_SCORES = 400_000_000  # users times items
-_USERS_TRAINED = 240_000  # over all epochs of TransE
-_FEW_USERS, _FEW_LIKES = 10_000, 150_000
+_USUAL_K, _LONGEST_UNMEASURED = 10, 100
+_FEW_ALLOWED = 0.1  # the share of items below which scoring just those is quicker
 
 
 class AutoSettings(Settings):
@@ -44,44 +44,20 @@ class Auto(Model):
     blends_: list[Blend]
     """For items with likes, and for new ones."""
     validated_users_: int
+    shortcut_: Shortcut | None = None
+    """On large data, what gives unfiltered lists without scoring every item."""
 
     def learn(self, data: Dataset) -> None:
-        splits = self._splits(data)
-        self.validated_users_ = len(splits[0].queries) if splits else 0
-        self.panel_ = self._panel(data)
-        if splits:
-            rounds = ((self._panel(split.train), split) for split in splits)
-            self.blends_ = learn_blends(rounds, self.settings.seed, self.settings.threads)
-        else:
-            self.blends_ = [prior_blend(self.panel_, new) for new in (False, True)]
+        settings = self.settings
+        fitted = fit_fusion(data, settings, settings.goal == "next")
+        self.panel_, self.blends_, self.validated_users_ = fitted
+        self._keep_shortcut()
 
-    def _splits(self, data: Dataset) -> list[Validation]:
-        """One split, or several where one holds out too few likes and more of them are cheap."""
-        users = int(np.clip(_VALIDATION_SCORES // len(data.items), 2000, 15_000))
-        small = len(data.likes.items) < _FEW_LIKES and len(data.users) < _FEW_USERS
-        latest = self.settings.goal == "next" and data.histories.times is not None
-        count = 3 if small and not latest else 1
-        seeds = range(self.settings.seed, self.settings.seed + count)
-        splits = (hold_out(data, seed, users, share=0.15, latest=latest) for seed in seeds)
-        return [split for split in splits if split]
-
-    def _panel(self, data: Dataset) -> Panel:
-        """Fit every signal, with as much effort as the data's size allows."""
-        common = self.settings.model_dump(exclude={"goal"})
-        learners = int(np.count_nonzero(data.likes.sizes > 1))
-        rich = learners < _FEW_USERS and len(data.likes.items) > 50 * len(data.items)
-        taste = TransE(
-            **common,
-            dim=128 if rich else 64,
-            epochs=int(np.clip(_USERS_TRAINED // max(1, learners), 6, 40)),
-            negatives=4096 if rich else 1024,
-            graph_weight=0.3,
-        )
-        likes = data.likes.matrix(len(data.items))
-        alpha = usual_alpha(likes) / float(likes.data.mean())
-        regularization = 1.3 * usual_regularization(likes, alpha)
-        audience = ALS(**common, alpha=alpha, regularization=regularization, epochs=6)
-        return Panel.fit(data, {"taste": taste.fit(data), "audience": audience.fit(data)})
+    def _keep_shortcut(self) -> None:
+        self.shortcut_ = None
+        if self.panel_.moments is not None:
+            allowed = allowed_items(self.data, None, None, None)
+            self.shortcut_ = self._measured(np.arange(len(self.data.users)), _USUAL_K, allowed)
 
     def summary(self) -> list[str]:
         timed = self.settings.goal == "next" and self.panel_.era_starts is not None
@@ -91,10 +67,14 @@ class Auto(Model):
             if self.validated_users_
             else "with their usual weights, since too few users could spare a like to validate on"
         )
-        return [f"Model: auto; {len(self.panel_.signals)} signals, {weighed}."]
+        lines = [f"Model: auto; {len(self.panel_.signals)} signals, {weighed}."]
+        if self.shortcut_:
+            lines.append(f"Its index found {self.shortcut_.recall:.1%} of a sample's exact lists.")
+        return lines
 
     def adapt(self, data: Dataset, change: Change) -> None:
         self.panel_ = self.panel_.adapted(data, change)
+        self._keep_shortcut()
 
     @cached_property
     def _scorers(self) -> tuple[Scorer, Scorer]:
@@ -116,6 +96,36 @@ class Auto(Model):
             block[:] = old.scores(readings)
             block[:, new.items] = new.scores(readings)
         return scores
+
+    def shortcut(self, users: Ints, k: int, allowed: Bools) -> Shortcut | None:
+        if self.panel_.moments is None:
+            return None
+        kept, count = self.shortcut_, np.count_nonzero(allowed)
+        if kept and k <= _LONGEST_UNMEASURED and kept.covers(allowed):
+            return shortlist.lengthened(kept, k)
+        many = len(users) >= 4 * SAMPLED_USERS and count > 50 * k
+        found = self._measured(users, k, allowed) if many else None
+        return found or (Shortcut(k, allowed, {}) if count < _FEW_ALLOWED * len(allowed) else None)
+
+    def _measured(self, users: Ints, k: int, allowed: Bools) -> Shortcut | None:
+        if (sample := sample_of(self, users)) is None:
+            return None
+        is_new, threads = self.data.popularity == 0, self.settings.threads
+        return measured(
+            self, sample, *shortlist.unmeasured(self.panel_, sample, k, allowed, is_new, threads)
+        )
+
+    def search(self, queries: Queries, k: int, allowed: Bools, shortcut: Shortcut) -> Lists:
+        views, (old, new) = self.panel_.views(queries), self._scorers
+        items = shortlist.shortlists(self.panel_, views, allowed, shortcut)
+        readings = self.panel_.read_at(views, items)
+        scores = old.scores_at(readings, items)
+        if (is_new := (self.data.popularity[items] == 0) & (items >= 0)).any():
+            scores[is_new] = new.scores_at(readings, items)[is_new]
+        refuse_nan(bool(np.isnan(scores[items >= 0]).any()))
+        heaps = Lists.empty(len(queries), k)
+        best_of_listed(items, scores, heaps.scores, heaps.items)
+        return heaps.sorted()
 
     def score_parts(self, query: Queries, items: Ints) -> list[list[Part]]:
         views = self.panel_.views(query)

@@ -24,10 +24,28 @@ class Lists:
     items: Ints
     scores: Floats
 
+    @classmethod
+    def empty(cls, count: int, k: int) -> "Lists":
+        """Lists with no items, which the kernels can fill as heaps."""
+        return cls(np.full((count, k), -1, np.int32), np.full((count, k), -np.inf, np.float32))
+
+    def sorted(self) -> "Lists":
+        """Turn heaps into lists, in place."""
+        sort_best(self.scores, self.items)
+        return self
+
+    def put(self, rows: Ints | Bools, lists: "Lists") -> None:
+        self.items[rows], self.scores[rows] = lists.items, lists.scores
+
     def row(self, number: int) -> tuple[Ints, Floats]:
         """The items and scores of one list."""
         listed = self.items[number] >= 0
         return self.items[number][listed], self.scores[number][listed]
+
+
+def refuse_nan(met: bool) -> None:
+    if met:
+        raise TercetError("The model gave a NaN score, so its lists cannot be trusted.")
 
 
 def block_size(item_count: int) -> int:
@@ -48,20 +66,19 @@ def top_k(
     columns = np.flatnonzero(allowed).astype(np.int32)
     column_of = np.full(len(allowed), -1, np.int32)
     column_of[columns] = np.arange(len(columns))
-    shape = (len(queries), min(k, len(columns)))
-    lists = Lists(np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32))
+    lists = Lists.empty(len(queries), min(k, len(columns)))
 
     def rank(rows: Ints) -> bool:
         block = slice(rows[0], rows[-1] + 1)
         scores = score(queries if len(rows) == len(queries) else queries.take(rows))
         width = max(1024, _TILE_SCORES // len(rows))
         for first in range(0, len(columns), width):
-            if not keep_best(
+            sound = keep_best(
                 _tile(scores, columns[first : first + width]), columns, column_of, first,
                 barred.offsets[block.start : block.stop + 1], barred.items,
                 lists.scores[block], lists.items[block],
-            ):  # fmt: skip
-                raise TercetError("The model gave a NaN score, so its lists cannot be trusted.")
+            )  # fmt: skip
+            refuse_nan(not sound)
         sort_best(lists.scores[block], lists.items[block])
         return isinstance(scores, Factors)
 

@@ -17,6 +17,7 @@ from tercet.ranking.filters import Where
 from tercet.ranking.parts import Part
 from tercet.ranking.queries import Queries, Scores, dense, history_of
 from tercet.ranking.ranker import Lists, block_size, top_k
+from tercet.ranking.shortcuts import Searching, Shortcut, quick_lists
 from tercet.ranking.tastes import Taste, led_by, read_tastes, stand_in
 
 ROUTES = ("user", "history", "attributes", "popular")
@@ -25,16 +26,12 @@ _USER, _HISTORY, _ATTRIBUTES, _NOTHING = range(4)
 MODEL, PEERS, POPULARITY = range(3)
 
 
-class Scoring(Protocol):
+class Scoring(Searching, Protocol):
     """What the layers below a model see of it."""
 
     name: ClassVar[str]
     takes_histories: ClassVar[bool]
 
-    @property
-    def data(self) -> Dataset: ...
-    def can_score(self, queries: Queries) -> Bools: ...
-    def score_queries(self, queries: Queries) -> Scores: ...
     def score_pairs(self, queries: Queries, rows: Ints, items: Ints) -> Floats: ...
     def score_parts(self, query: Queries, items: Ints) -> list[list[Part]] | None: ...
 
@@ -117,15 +114,18 @@ class Routing:
         """Each scorer with the rows that it serves, the model's first."""
         return [(self.sources == n, partial(self.scores, n)) for n in (MODEL, PEERS, POPULARITY)]
 
-    def lists(self, k: int, allowed: Bools, threads: int) -> Lists:
-        shape = (len(self.own), min(k, int(np.count_nonzero(allowed))))
-        lists = Lists(np.empty(shape, np.int32), np.empty(shape, np.float32))
-        for chosen, score in self.scorers():
-            if chosen.all():
-                return top_k(score, self.own, k, allowed, threads)
-            if chosen.any():
-                part = top_k(score, self.own.take(np.flatnonzero(chosen)), k, allowed, threads)
-                lists.items[chosen], lists.scores[chosen] = part.items, part.scores
+    def lists(
+        self, k: int, allowed: Bools, threads: int, shortcut: Shortcut | None = None
+    ) -> Lists:
+        lists = Lists.empty(len(self.own), min(k, int(np.count_nonzero(allowed))))
+        for source, (chosen, score) in enumerate(self.scorers()):
+            if not chosen.any():
+                continue
+            own = self.own if chosen.all() else self.own.take(np.flatnonzero(chosen))
+            if shortcut and source == MODEL and not self.stated.tastes:
+                lists.put(chosen, quick_lists(self.model, own, k, allowed, shortcut, threads))
+            else:
+                lists.put(chosen, top_k(score, own, k, allowed, threads))
         return lists
 
     def pair_scores(self, rows: Ints, items: Ints) -> Floats:

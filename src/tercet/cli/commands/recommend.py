@@ -40,6 +40,9 @@ def recommend(
     exclude: Annotated[list[str] | None, Option(metavar="ITEM", help="Never list it.")] = None,
     where: Conditions = None,
     explain: Annotated[bool, Option("--explain", help="Give each item a reason.")] = False,
+    exact: Annotated[
+        bool, Option("--exact", help="Score every item, even where an index is quicker.")
+    ] = False,
     output: Output = None,
     raw: Raw = False,
 ) -> None:
@@ -67,6 +70,7 @@ def recommend(
         exclude=exclude,
         where=where,
         explain=explain,
+        exact=exact,
         cluster=run.cluster,
     )
     with closing(tables):  # after an error too, a cluster is left as it was found

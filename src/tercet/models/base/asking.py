@@ -22,6 +22,7 @@ from tercet.ranking.filters import Where
 from tercet.ranking.queries import Queries
 from tercet.ranking.ranker import Lists, top_k
 from tercet.ranking.routing import Routing, Stated
+from tercet.ranking.shortcuts import Shortcut
 from tercet.threads import blas_threads
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from tercet.models.base.model import Model
 
 _ROWS_A_TABLE = 1 << 19
-_USERS_A_TABLE = 1 << 13
+_USERS_A_TABLE = 1 << 14
 _EXPLAINED_ROWS_A_TABLE = 1 << 11
 _REASONS_IN_A_LIST = 2
 
@@ -45,12 +46,16 @@ class Question:
     exclude: Any = None
     where: Where | None = None
     explain: bool = False
+    exact: bool = False
 
     def stated(self, data: Dataset) -> Stated:
         return Stated.read(data, self.history, self.likes, self.attributes)
 
     def allowed(self, data: Dataset) -> Bools:
         return answers.allowed_items(data, self.candidates, self.exclude, self.where)
+
+    def shortcut(self, model: "Model", users: Ints, k: int, allowed: Bools) -> Shortcut | None:
+        return None if self.exact or self.likes else model.shortcut(users, k, allowed)
 
 
 @dataclass(frozen=True)
@@ -65,12 +70,13 @@ class _Batch:
     stated: Stated
     explain: bool
     threads: int
+    shortcut: Shortcut | None
 
     def table(self, block: slice) -> pa.Table:
         data, ids = self.model.data, self.ids[block]
         with blas_threads(1):  # its thread count, too, changes last bits
             routing = Routing(self.model, Queries.of_users(data, self.numbers[block]), self.stated)
-            lists = routing.lists(self.k, self.allowed, self.threads)
+            lists = routing.lists(self.k, self.allowed, self.threads, self.shortcut)
             table = answers.lists_table(
                 data, "user_id", ids, lists,
                 route=(routing.routes, routing.route_names),
@@ -98,7 +104,8 @@ def list_tables(
     # The last bit of a product depends on its block, so a cluster must cut the very same ones.
     blocks = [slice(first, first + size) for first in range(0, max(1, len(ids)), size)]
     threads = model.settings.threads if cluster is None else 1
-    batch = _Batch(model, ids, numbers, k, allowed, stated, question.explain, threads)
+    shortcut = question.shortcut(model, numbers, k, allowed)
+    batch = _Batch(model, ids, numbers, k, allowed, stated, question.explain, threads, shortcut)
     with workers_of(cluster, model.settings.threads) as workers:
         shared = workers.share(batch)
         tables = workers.map(_Batch.table, ((shared, block) for block in blocks))
@@ -114,9 +121,14 @@ def _routed(model: "Model", user: Any, question: Question) -> tuple[str | None, 
     return user_id, Routing(model, Queries.of_users(data, number), question.stated(data))
 
 
+def _few_lists(model: "Model", routing: Routing, k: int, question: Question) -> Lists:
+    allowed = question.allowed(model.data)
+    return routing.lists(k, allowed, 1, question.shortcut(model, routing.own.users, k, allowed))
+
+
 def one_list(model: "Model", user: Any, k: int, question: Question) -> dict[str, Any]:
     user_id, routing = _routed(model, user, question)
-    items, scores = routing.lists(answers.checked_k(k), question.allowed(model.data), 1).row(0)
+    items, scores = _few_lists(model, routing, answers.checked_k(k), question).row(0)
     answer = _answer(model, user_id, routing.route_names[routing.routes[0]], items, scores)
     if question.explain:
         reasons = explanations(routing, 0, user_id, items, scores, _REASONS_IN_A_LIST)
@@ -130,7 +142,7 @@ def plain_lists(model: "Model", users: Sequence[str | None], k: int) -> list[dic
     data = model.data
     numbers = np.array([-1 if user is None else data.users.number(user) for user in users], "i4")
     routing = Routing(model, Queries.of_users(data, numbers))
-    lists = routing.lists(k, Question().allowed(data), 1)
+    lists = _few_lists(model, routing, k, Question())
     return [
         _answer(model, user, routing.route_names[routing.routes[row]], *lists.row(row))
         for row, user in enumerate(users)

@@ -25,7 +25,9 @@ from tercet.models.base.registry import model_class
 from tercet.ranking import answers
 from tercet.ranking.parts import Part
 from tercet.ranking.queries import Queries, Scores, dense
+from tercet.ranking.ranker import Lists
 from tercet.ranking.routing import Routing
+from tercet.ranking.shortcuts import Shortcut, search_factors, through_factors
 from tercet.settings import Settings
 from tercet.threads import blas_threads
 
@@ -86,6 +88,13 @@ class Model(ABC):
         """For one query, terms that add up to each item's score. None if the score is no sum."""
         return None
 
+    def shortcut(self, users: Ints, k: int, allowed: Bools) -> Shortcut | None:
+        """What lets `search` make these users' lists, if that is quicker than scoring all items."""
+        return through_factors(self, users, k, allowed)
+
+    def search(self, queries: Queries, k: int, allowed: Bools, shortcut: Shortcut) -> Lists:
+        return search_factors(self, queries, k, allowed, shortcut)
+
     def predict_ratings(self, users: Ints, items: Ints) -> Floats:
         """The rating of each pair, where -1 is an unknown user or item."""
         raise TercetError(
@@ -101,10 +110,15 @@ class Model(ABC):
 
     def adapted(self, data: Dataset, change: Change) -> Self:
         """A model for the updated dataset. This one stays as it is."""
-        model = self._successor(data)
-        vars(model).update(self._state())
+        model = self.carried_to(data)
         with blas_threads(self.settings.threads):
             model.adapt(data, change)
+        return model
+
+    def carried_to(self, data: Dataset) -> Self:
+        """A model that answers for `data` with what this one has learned."""
+        model = self._successor(data)
+        vars(model).update(self._state())
         return model
 
     def _successor(self, data: Dataset) -> Self:
@@ -153,11 +167,7 @@ class Model(ABC):
     def updated(self, interactions: Any = None, **news: Any) -> Self:
         """Like `update`, but as another model, so that this one can go on answering meanwhile."""
         data, change = updated(self.data, News(interactions, **news))
-        if change.is_empty:
-            model = self._successor(data)
-            vars(model).update(self._state())
-        else:
-            model = self.adapted(data, change)
+        model = self.carried_to(data) if change.is_empty else self.adapted(data, change)
         model.update_notes = change.notes
         return model
 
@@ -167,6 +177,7 @@ class Model(ABC):
         `history` lists liked items, oldest first: a visitor's, or a user's since the fit. `likes`
         states tastes, such as {"director": "Michael Mann"}, and `attributes` describes a new user.
         `candidates`, `exclude` and `where` limit what is listed. `explain=True` adds reasons.
+        On a large catalogue an index finds 99% of the lists; `exact=True` scores every item.
         `cluster`, a Dask client, a scheduler's address or "local", shares out blocks of users.
         """
         return answers.to_frame(list(self.recommend_tables(users, k, **options)))

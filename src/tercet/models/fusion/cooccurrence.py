@@ -1,7 +1,7 @@
 """Item-to-item strengths from who liked what, in which order, and how near the items lie."""
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array, diags_array
+from scipy.sparse import coo_array, csr_array
 
 from tercet.arrays import Floats, Ints, unit_rows
 from tercet.data.dataset import Dataset
@@ -29,13 +29,17 @@ def bounded_likes(data: Dataset, typical_weight: float, seed: int) -> Histories:
 
 
 def _scaled(rows: Floats, matrix: Sparse, columns: Floats) -> Sparse:
-    return csr_array(diags_array(rows) @ matrix @ diags_array(columns), dtype=np.float32)
+    """The matrix with its rows and columns multiplied. It shares the indices."""
+    values = np.repeat(rows.astype(np.float32), np.diff(matrix.indptr))
+    values *= matrix.data
+    values *= columns.astype(np.float32)[matrix.indices]
+    return csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
 def walks(likes: Sparse, threads: int) -> tuple[Sparse, Sparse]:
     """Item to user to item, with busy users damped: as a chance, and then as a cosine."""
     audiences, lengths = likes.sum(axis=0).clip(1), likes.sum(axis=1).clip(1)
-    by_item = _scaled(np.ones_like(audiences), likes.T, lengths**-0.25)
+    by_item = _scaled(np.ones_like(audiences), likes.T.tocsr(), lengths**-0.25)
     # A cosine divides by the root of both audiences. This leaves the power 0.25 of each.
     near = top_neighbours(by_item, _NEIGHBOURS, "damped-cosine", threads, damping=-0.5)
     chances = _scaled(audiences**0.25 / (audiences + 3), near, audiences**0.1)

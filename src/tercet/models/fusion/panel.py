@@ -48,19 +48,23 @@ class Panel:
     typical_weight: float
     typical_length: float
     era_starts: Floats | None
+    moments: list[Floats] | None = None
+    """Each signal's, on large data. An item can then be scored without scoring all the others."""
 
     @classmethod
-    def fit(cls, data: Dataset, spaces: dict[str, Model]) -> "Panel":
+    def fit(cls, data: Dataset, spaces: dict[str, Model], large: bool) -> "Panel":
         """Build the other signals around fitted `spaces`."""
-        return cls._build(data, spaces, None)
+        return cls._build(data, spaces, None, large)
 
     def adapted(self, data: Dataset, change: Change) -> "Panel":
         """With the same signals, of which the costly ones are extended and the rest rebuilt."""
         spaces = {name: model.adapted(data, change) for name, model in self.spaces.items()}
-        return self._build(data, spaces, self)
+        return self._build(data, spaces, self, self.moments is not None)
 
     @classmethod
-    def _build(cls, data: Dataset, spaces: dict[str, Model], earlier: "Panel | None") -> "Panel":
+    def _build(
+        cls, data: Dataset, spaces: dict[str, Model], earlier: "Panel | None", large: bool
+    ) -> "Panel":
         settings, count = spaces["taste"].settings, len(data.items)
         typical_weight = earlier.typical_weight if earlier else float(data.likes.weights.mean())
         likes = cooccurrence.bounded_likes(data, typical_weight, settings.seed)
@@ -108,7 +112,13 @@ class Panel:
         lengths = data.likes.sizes[data.likes.sizes > 0]
         length = earlier.typical_length if earlier else float(np.log(lengths).mean())
         standing = np.column_stack([fame, fame**2 / 2, *content.standing]).astype(np.float32)
-        return cls(spaces, regression, content, signals, standing, typical_weight, length, starts)
+        moments = [signal.moments() for signal in signals] if large else None
+        return cls(
+            spaces, regression, content, signals, standing, typical_weight, length, starts, moments
+        )
+
+    def signal(self, name: str) -> Signal | None:
+        return next((signal for signal in self.signals if signal.name == name), None)
 
     @property
     def block_size(self) -> int:
@@ -138,15 +148,37 @@ class Panel:
         for signal, out in zip(self.signals, values, strict=True):
             signal.fill(views, out)
         seen = histories if seen is None else seen
-        lengths = (np.log(histories.likes.sizes.clip(1)) - self.typical_length).clip(-4, 4) / 2
-        return Readings.of(values, centre(values, seen.offsets, seen.items), lengths.astype("f4"))
+        if self.moments is None:
+            summary = np.empty((3, *values.shape[:2]), np.float32)
+            centre(values, seen.offsets, seen.items, summary)
+            return self._readings(views, values, summary)
+        readings = self._centred(views, values)
+        values[:, seen.rows, seen.items] = 0
+        return readings
+
+    def read_at(self, views: Views, items: Ints) -> Readings:
+        """What `read` gives for each query's row of unseen `items`. It needs the moments."""
+        values = np.zeros((len(self.signals), *items.shape), np.float32)
+        for signal, out in zip(self.signals, values, strict=True):
+            signal.fill_at(views, items, out)
+        return self._centred(views, values)
+
+    def _centred(self, views: Views, values: Floats) -> Readings:
+        pairs = zip(self.signals, self.moments or (), strict=True)
+        summary = np.stack([signal.summary(views, moments) for signal, moments in pairs], axis=1)
+        values -= summary[0, :, :, None]
+        return self._readings(views, values, summary)
+
+    def _readings(self, views: Views, values: Floats, summary: Floats) -> Readings:
+        sizes = views.histories.likes.sizes
+        lengths = (np.log(sizes.clip(1)) - self.typical_length).clip(-4, 4) / 2
+        return Readings.of(values, summary, lengths.astype(np.float32))
 
     def likeness(self, items: Ints) -> Floats:
         """For each of `items`, every item's cosine in taste plus half that of its facts."""
         own = Histories(np.arange(len(items) + 1), items, np.ones(len(items), np.float32))
         views = Views(own, 2.0, lambda views, space: self._points[items])
         scores = np.zeros((len(items), len(self.standing)), np.float32)
-        next(signal for signal in self.signals if signal.name == "similar facts").fill(
-            views, scores
-        )
+        if facts := self.signal("similar facts"):
+            facts.fill(views, scores)
         return scores + self._points[items] @ self._points.T

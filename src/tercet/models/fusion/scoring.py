@@ -10,6 +10,7 @@ from tercet.arrays import Floats, Ints
 from tercet.kernels.blending import add_terms
 from tercet.models.fusion.blend import SHAPES, Blend, Readings, signed_root
 from tercet.models.fusion.panel import Panel
+from tercet.models.fusion.signals import Summed
 from tercet.models.fusion.views import Views
 from tercet.ranking.parts import Part
 
@@ -47,13 +48,23 @@ class Scorer:
     """None for all."""
 
     @cached_property
-    def _own(self) -> tuple[Floats, Floats]:
-        standing = self.standing if self.items is None else self.standing[self.items]
-        return standing[:, 0].copy(), self.blend.standing @ standing.T
+    def _own(self) -> Floats:
+        """Each item's fame, its level, and how that leans on the length of a history."""
+        return np.vstack([self.standing[:, 0], self.blend.standing @ self.standing.T])
 
     def scores(self, readings: Readings) -> Floats:
-        fame, (level, lean) = self._own
-        values = readings.values if self.items is None else readings.values.take(self.items, axis=2)
+        """The scores of this scorer's items, from readings of all."""
+        if self.items is None:
+            return self._sum(readings, readings.values, self._own[:, None])
+        values = readings.values.take(self.items, axis=2)
+        return self._sum(readings, values, self._own.take(self.items[None], axis=1))
+
+    def scores_at(self, readings: Readings, items: Ints) -> Floats:
+        """The scores of each query's row of `items`, from readings of just those."""
+        return self._sum(readings, readings.values, self._own.take(items, axis=1))
+
+    def _sum(self, readings: Readings, values: Floats, own: Floats) -> Floats:
+        fame, level, lean = own
         scores = readings.lengths[:, None] * lean
         scores += level
         add_terms(values, self.blend.factors(readings), fame, scores)
@@ -77,10 +88,8 @@ class Scorer:
         general: dict[str, Floats] = defaultdict(lambda: np.zeros(len(items)))
         for signal, term, floor, shares in zip(panel.signals, terms, floors, by_like, strict=True):
             traced = np.isclose(term, floor)
-            cites = signal.view != "passed" and len(liked) and term.any()
-            strengths = signal.strengths(liked, items) if cites else None
-            if strengths is not None:
-                strengths = strengths * views.rows(signal.view)[2][:, None]
+            if isinstance(signal, Summed) and signal.view != "passed" and len(liked) and term.any():
+                strengths = signal.strengths(liked, items) * views.rows(signal.view)[2][:, None]
                 raw = strengths.sum(axis=0)
                 clear = np.abs(raw) > 0.01 * np.abs(strengths).max(axis=0)  # else they cancel
                 shares[:, clear] = strengths[:, clear] * (term - floor)[clear] / raw[clear]

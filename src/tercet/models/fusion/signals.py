@@ -1,4 +1,4 @@
-"""The kinds of signal. Each gives every item a raw score, for a block of queries."""
+"""The kinds of signal. Each gives items a raw score, for a block of queries."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -7,14 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from tercet.arrays import Floats, Ints, spans
-from tercet.kernels.blending import add_two_steps, add_within, few_products
-from tercet.kernels.products import add_sparse_product, arrays_of
+from tercet.arrays import Bools, Floats, Ints, offsets_of, spans
+from tercet.kernels import shortlists
+from tercet.kernels.blending import add_to_columns, few_products, sparse_product
+from tercet.kernels.products import add_dense_product, add_sparse_product, arrays_of
 from tercet.models.fusion.views import Views
+from tercet.ranking.ranker import Lists
 from tercet.stored import stored
 from tercet.training.products import Sparse
 
 _FEW_QUERIES = 16
+_PEAK_IN_DEVIATIONS = 4
+_HOLDERS_FOR_EACH_NOMINEE = 10  # a fact that more items hold says too little to nominate by
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +34,49 @@ class Signal(ABC):
 
     @abstractmethod
     def fill(self, views: Views, out: Floats) -> None:
-        """Write the raw scores into `out`, which holds zeros."""
+        """Write every item's raw score into `out`, which holds zeros."""
 
-    def strengths(self, history: Ints, items: Ints) -> Floats | None:
-        """What each history item adds to each of the sorted `items`, if the score is such a sum."""
-        return None
+    @abstractmethod
+    def fill_at(self, views: Views, items: Ints, out: Floats) -> None:
+        """The same for only each query's row of `items`."""
+
+    @abstractmethod
+    def moments(self) -> Floats:
+        """The table that `summary` needs."""
+
+    @abstractmethod
+    def summary(self, views: Views, moments: Floats) -> Floats:
+        """About each query's mean score, deviation and peak, found without scoring any item."""
+
+
+@dataclass(frozen=True, eq=False)
+class Summed(Signal):
+    """A sum over the history. Its moments are each item's mean, mean square and squared peak."""
+
+    @abstractmethod
+    def strengths(self, history: Ints, items: Ints) -> Floats:
+        """What each history item adds to each of the sorted `items`."""
+
+    @abstractmethod
+    def _offer(self, views: Views, barred: Any, heaps: Lists) -> None: ...
+
+    def best(self, views: Views, k: int, allowed: Bools) -> Ints:
+        """About the `k` unseen items that it scores highest, in any order."""
+        seen = views.histories
+        heaps = Lists.empty(len(seen), k)
+        self._offer(views, (allowed, seen.offsets, seen.items), heaps)
+        return heaps.items
+
+    def summary(self, views: Views, moments: Floats) -> Floats:
+        offsets, items, weights = views.rows(self.view)
+        plain, squared = np.zeros((2, len(offsets) - 1, 3), np.float32)
+        add_dense_product(offsets, items, weights, moments, plain)
+        add_dense_product(offsets, items, weights * weights, moments, squared)
+        return np.vstack([plain[:, 0], np.sqrt(squared[:, 1:].T)])
+
+
+def _moments(sums: Floats, squares: Floats, peaks: Floats) -> Floats:
+    return np.column_stack([sums / len(sums), squares / len(sums), peaks**2]).astype(np.float32)
 
 
 def _cells(arrays: Any, rows: Ints, columns: Ints) -> Floats:
@@ -52,7 +94,7 @@ def _cells(arrays: Any, rows: Ints, columns: Ints) -> Floats:
 
 @stored("auto.links")
 @dataclass(frozen=True, eq=False)
-class Links(Signal):
+class Links(Summed):
     """A sum of sparse item-to-item strengths."""
 
     matrix: Sparse
@@ -64,13 +106,30 @@ class Links(Signal):
     def fill(self, views: Views, out: Floats) -> None:
         add_sparse_product(*views.rows(self.view), self._arrays, out)
 
+    def fill_at(self, views: Views, items: Ints, out: Floats) -> None:
+        shortlists.sparse_at(views.rows(self.view), self._arrays, self.matrix.shape[1], items, out)
+
+    def _offer(self, views: Views, barred: Any, heaps: Lists) -> None:
+        rows, longest = views.rows(self.view), self.matrix.shape[1]
+        shortlists.best_of_sparse(rows, self._arrays, longest, barred, heaps.scores, heaps.items)
+
+    def moments(self) -> Floats:
+        offsets, _, values = self._arrays
+        filled = np.diff(offsets) > 0
+        columns = np.zeros((3, len(filled)), np.float32)
+        for column, join, power in zip(
+            columns, (np.add, np.add, np.maximum), (1, 2, 1), strict=True
+        ):
+            column[filled] = join.reduceat(values**power, offsets[:-1][filled])
+        return _moments(*columns)
+
     def strengths(self, history: Ints, items: Ints) -> Floats:
         return _cells(self._arrays, history, items)
 
 
 @stored("auto.regression")
 @dataclass(frozen=True, eq=False)
-class Regression(Signal):
+class Regression(Summed):
     """A sum of dense item-to-item weights, among the most liked items only."""
 
     members: Ints
@@ -78,8 +137,29 @@ class Regression(Signal):
     """Each item's place among the members, or -1."""
     weights: Floats
 
+    def _rows(self, views: Views) -> tuple[Any, Any, Any]:
+        offsets, items, weights = views.rows(self.view)
+        places = self.places[items]
+        inside = places >= 0
+        return offsets_of(inside)[offsets], places[inside], weights[inside]
+
     def fill(self, views: Views, out: Floats) -> None:
-        add_within(views.rows(self.view), self.members, self.places, self.weights, out)
+        sums = np.zeros((len(out), len(self.members)), np.float32)
+        add_dense_product(*self._rows(views), self.weights, sums)
+        add_to_columns(sums, self.members, out)
+
+    def fill_at(self, views: Views, items: Ints, out: Floats) -> None:
+        if len((rows := self._rows(views))[1]):
+            shortlists.dense_at(rows, self.weights, self.places[items], out)
+
+    def _offer(self, views: Views, barred: Any, heaps: Lists) -> None:
+        table = self.weights, self.members
+        shortlists.best_of_dense(self._rows(views), *table, barred, heaps.scores, heaps.items)
+
+    def moments(self) -> Floats:
+        table, columns = self.weights, np.zeros((3, len(self.places)), np.float32)
+        columns[:, self.members] = table.sum(1), np.einsum("ij,ij->i", table, table), table.max(1)
+        return _moments(*columns)
 
     def strengths(self, history: Ints, items: Ints) -> Floats:
         rows, columns = self.places[history, None], self.places[items]
@@ -88,7 +168,7 @@ class Regression(Signal):
 
 @stored("auto.shared")
 @dataclass(frozen=True, eq=False)
-class Shared(Signal):
+class Shared(Summed):
     """A sum over the features that an item shares with the history."""
 
     given: Sparse
@@ -97,15 +177,39 @@ class Shared(Signal):
     """The same, weighted for the item that is scored."""
 
     @cached_property
-    def _arrays(self) -> tuple[Any, Any, Any]:
-        return arrays_of(self.given), arrays_of(self.scored), arrays_of(self.scored.T.tocsr())
+    def _arrays(self) -> tuple[Any, Any]:
+        return arrays_of(self.given), arrays_of(self.scored)
+
+    @cached_property
+    def _holders(self) -> Any:
+        return arrays_of(self.scored.T.tocsr())
+
+    def _features(self, views: Views) -> tuple[Any, Any, Any]:
+        """Queries by the features of their histories."""
+        rows, given = views.rows(self.view), self._arrays[0]
+        room = (given[0][rows[1] + 1] - given[0][rows[1]]).sum() + 1
+        out = np.zeros_like(rows[0]), np.empty(room, np.int32), np.empty(room, np.float32)
+        sparse_product(rows, given, np.zeros(self.given.shape[1], np.float32), out)
+        return out
 
     def fill(self, views: Views, out: Floats) -> None:
-        given, _, holders = self._arrays
-        add_two_steps(views.rows(self.view), given, holders, out)
+        add_sparse_product(*self._features(views), self._holders, out)
+
+    def fill_at(self, views: Views, items: Ints, out: Floats) -> None:
+        scored, width = self._arrays[1], self.scored.shape[1]
+        shortlists.overlaps_at(self._features(views), scored, width, items, out)
+
+    def _offer(self, views: Views, barred: Any, heaps: Lists) -> None:
+        rows, longest = self._features(views), _HOLDERS_FOR_EACH_NOMINEE * heaps.items.shape[1]
+        shortlists.best_of_sparse(rows, self._holders, longest, barred, heaps.scores, heaps.items)
+
+    def moments(self) -> Floats:
+        given, scored = self.given, self.scored
+        squares = given.power(2) @ scored.power(2).sum(axis=0)
+        return _moments(given @ scored.sum(axis=0), squares, given.multiply(scored).sum(axis=1))
 
     def strengths(self, history: Ints, items: Ints) -> Floats:
-        given, scored, _ = self._arrays
+        given, scored = self._arrays
         offsets, features, _ = scored
         own = np.unique(features[spans(offsets[items], offsets[items + 1] - offsets[items])])
         return _cells(given, history, own) @ _cells(scored, items, own).T
@@ -114,16 +218,33 @@ class Shared(Signal):
 @stored("auto.match")
 @dataclass(frozen=True, eq=False)
 class Match(Signal):
-    """The product of the query's vector with each item's."""
+    """The product of the query's vector with each item's. Moments: their mean and covariance."""
 
     items: Floats
     basis: Floats | None = None
     """What takes a query's vector into the items' space, where that is smaller."""
 
-    def fill(self, views: Views, out: Floats) -> None:
+    def vectors(self, views: Views) -> Floats:
         vectors = views.vectors(self.view)
-        vectors = vectors if self.basis is None else vectors @ self.basis
+        return vectors if self.basis is None else vectors @ self.basis
+
+    def fill(self, views: Views, out: Floats) -> None:
+        vectors = self.vectors(views)
         if 1 < len(vectors) <= _FEW_QUERIES:  # as when a server scores what is waiting
             few_products(vectors, self.items, out)
         else:
             np.matmul(vectors, self.items.T, out=out)
+
+    def fill_at(self, views: Views, items: Ints, out: Floats) -> None:
+        shortlists.products_at(self.vectors(views), self.items, items, out)
+
+    def moments(self) -> Floats:
+        mean = self.items.mean(axis=0, dtype=float).astype(np.float32)
+        centred = self.items - mean
+        return np.vstack([mean, centred.T @ centred / len(centred)])
+
+    def summary(self, views: Views, moments: Floats) -> Floats:
+        vectors = self.vectors(views)
+        products = vectors @ moments.T
+        deviations = np.sqrt(np.einsum("nd,nd->n", products[:, 1:], vectors).clip(0))
+        return np.array([products[:, 0], deviations, _PEAK_IN_DEVIATIONS * deviations])

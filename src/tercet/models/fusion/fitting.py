@@ -1,0 +1,88 @@
+"""How `auto` is fitted, with as much effort as the data's size allows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tercet.data.change import Change
+from tercet.data.dataset import Dataset
+from tercet.models.als import ALS
+from tercet.models.fusion.blend import Blend
+from tercet.models.fusion.learning import learn_blends
+from tercet.models.fusion.panel import Panel
+from tercet.models.fusion.scoring import prior_blend
+from tercet.models.transe import TransE
+from tercet.settings import Settings
+from tercet.training.als import usual_alpha, usual_regularization
+from tercet.training.validation import Validation, hold_out
+
+LARGE_CATALOGUE, MANY_PAIRS = 10_000, 1_000_000_000  # items, and users times items
+
+_VALIDATION_SCORES = 400_000_000  # users times items
+_USERS_TRAINED = 240_000  # over all epochs of TransE
+_FEW_USERS, _FEW_LIKES = 10_000, 150_000
+_NEGLIGIBLE_SHARE = 0.01  # of the likes: fitting again for no more would change nothing
+
+
+def fit_fusion(
+    data: Dataset, settings: Settings, next_likes: bool
+) -> tuple[Panel, list[Blend], int]:
+    """The signals, their blends, and the number of users that those were weighed on."""
+    splits = _splits(data, settings.seed, next_likes and data.histories.times is not None)
+    if not splits:
+        panel = fit_panel(data, settings)
+        return panel, [prior_blend(panel, new) for new in (False, True)], 0
+    first = splits[0]
+    if len(first.held_out.items) <= _NEGLIGIBLE_SHARE * len(data.likes.items) and is_large(data):
+        panel = fit_panel(first.train, settings)
+        blends = learn_blends([(panel, first)], settings.seed, settings.threads)
+        return _reunited(panel, first, data), blends, len(first.queries)
+    rounds = ((fit_panel(split.train, settings), split) for split in splits)
+    blends = learn_blends(rounds, settings.seed, settings.threads)
+    return fit_panel(data, settings), blends, len(first.queries)
+
+
+def is_large(data: Dataset) -> bool:
+    """Whether scoring every item for every user would take minutes."""
+    return len(data.items) >= LARGE_CATALOGUE and len(data.items) * len(data.users) >= MANY_PAIRS
+
+
+def _splits(data: Dataset, seed: int, latest: bool) -> list[Validation]:
+    """One split, or several where one holds out too few likes and more of them are cheap."""
+    users = int(np.clip(_VALIDATION_SCORES // len(data.items), 4000, 15_000))
+    small = len(data.likes.items) < _FEW_LIKES and len(data.users) < _FEW_USERS
+    seeds = range(seed, seed + (3 if small and not latest else 1))
+    splits = (hold_out(data, seed, users, share=0.15, latest=latest) for seed in seeds)
+    return [split for split in splits if split]
+
+
+def fit_panel(data: Dataset, settings: Settings) -> Panel:
+    common = settings.model_dump(include=set(Settings.model_fields))
+    learners, large = int(np.count_nonzero(data.likes.sizes > 1)), is_large(data)
+    rich = learners < _FEW_USERS and len(data.likes.items) > 50 * len(data.items)
+    taste = TransE(
+        **common,
+        dim=128 if rich else 64,
+        epochs=int(np.clip(_USERS_TRAINED // max(1, learners), 6, 40)),
+        negatives=4096 if rich else 1024,
+        graph_weight=0.3,
+    )
+    likes = data.likes.matrix(len(data.items))
+    alpha = usual_alpha(likes) / float(likes.data.mean())
+    regularization = 1.3 * usual_regularization(likes, alpha)
+    audience = ALS(
+        **common, dim=64 if large else 128, alpha=alpha, regularization=regularization, epochs=6
+    )
+    return Panel.fit(data, {"taste": taste.fit(data), "audience": audience.fit(data)}, large)
+
+
+def _reunited(panel: Panel, split: Validation, data: Dataset) -> Panel:
+    """The panel of a split, answering for whole histories. What it knows of items stays."""
+    counts = len(data.users), data.graph.node_count, len(data.graph.relations)
+    users, nodes, relations = (np.arange(count, dtype=np.int32) for count in counts)
+    change = Change(split.train, users, nodes, relations, split.queries.users, users[:0])
+    spaces = {
+        "taste": panel.spaces["taste"].carried_to(data),
+        "audience": panel.spaces["audience"].adapted(data, change),
+    }
+    return replace(panel, spaces=spaces)
