@@ -1,6 +1,5 @@
 import base64
 import json
-import pickle
 import re
 import subprocess
 import sys
@@ -79,17 +78,10 @@ def test_the_report_stands_alone_and_keeps_text_as_text(result, tmp_path):
     assert any(MARKUP in image.itertext() for image in images)
 
 
-def test_objects_stay_unfitted_and_runs_can_go_to_another_process():
-    def elsewhere(work, runs):
-        return [pickle.loads(pickle.dumps(work(run))) for run in pickle.loads(pickle.dumps(runs))]
-
+def test_objects_get_distinct_labels_and_stay_unfitted():
     models = [tercet.ItemKNN(neighbours=2), tercet.ItemKNN(), "item-knn"]
-    here, there = (
-        tercet.compare(planted.dataset(), models, split="k-fold:2", mapper=mapper)
-        for mapper in (map, elsewhere)
-    )
+    here = tercet.compare(planted.dataset(), models, split="k-fold:2")
     assert list(here.model) == ["item-knn (neighbours=2)", "item-knn", "item-knn #2"]
-    assert list(here["map"]) == list(there["map"])
     assert here.p_value[2] == 1
     with pytest.raises(tercet.TercetError, match="not fitted"):
         models[0].recommend()
@@ -154,7 +146,9 @@ def test_tuning_repeats_and_beats_a_poor_start():
 )
 def test_bad_input_is_refused_before_any_fit(options, message):
     with pytest.raises(tercet.TercetError, match=message):
-        tercet.compare(planted.dataset(), **({"models": "popular", "mapper": None} | options))
+        tercet.compare(
+            planted.dataset(), **({"models": "popular", "cluster": "never asked"} | options)
+        )
 
 
 def test_memory_does_not_grow_with_users_times_items():
@@ -196,6 +190,29 @@ def test_the_command_prints_text_or_json_without_the_research_extra(cli, monkeyp
     assert list(pd.read_csv("t.csv").model) == ["popular", "item-knn"]
     assert "extra 'research'" in cli(*command, "--report", "r.html")[2]
     assert "also an input" in cli(*command, "--report", "rows.csv")[2]
+
+
+def test_a_failed_model_sets_the_status_and_loses_no_result(cli, monkeypatch):
+    monkeypatch.setattr(tercet.Random, "learn", Broken.learn)
+    planted.ratings().to_csv("rows.csv", index=False)
+    status, output, errors = cli(
+        "compare", "rows.csv", "--models", "random,popular", "--json", "-o", "t.csv"
+    )
+    assert status == 1
+    assert "random failed: RuntimeError" in errors
+    assert [row["ndcg@10"] is None for row in json.loads(output)] == [True, False]
+    assert len(pd.read_csv("t.csv")) == 2
+
+
+def test_settings_that_come_up_again_are_fitted_once():
+    trials = tercet.tune(planted.dataset(), "item-knn", {"neighbours": [1, 30]}, trials=15)
+    assert (len(trials), trials.best.sum(), (trials.seconds > 0).sum()) == (15, 1, 3)
+
+
+def test_a_search_in_which_every_trial_fails_loses_no_other_model():
+    found = tercet.compare(planted.dataset(), [Broken(), "popular"], sweep={"seed": [1, 2]})
+    assert found.error[0].startswith("Every trial failed")
+    assert list(found.trials.model) == ["popular"] * 2
 
 
 def test_figures_agree_with_the_independent_scorer(shared, tmp_path):

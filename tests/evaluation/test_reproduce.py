@@ -59,7 +59,7 @@ def clubs(cli):
 
 def test_it_prints_our_figures_beside_theirs_and_judges_claims(cli, clubs):
     status, output, errors = cli("reproduce", "mine.toml", "--data", "data")
-    assert status == 0
+    assert status == 1  # for the faulty row
     assert "0.4321" in output
     assert [line for line in output.splitlines() if line.startswith("Claim")] == [
         "Claim: One (ndcg). Holds.",
@@ -75,6 +75,14 @@ def test_parts_rows_and_settings_can_be_chosen(cli, clubs):
     assert (row["row"], row["seeds"], row["settings"]["neighbours"]) == ("kNN shrinkage=5", 2, "7")
     for wrong in (["--row", "x"], ["--part", "x"], ["--set", "x=1"], ["--option", "x=1"]):
         assert cli(*command, *wrong)[0] == 1
+
+
+def test_a_cluster_gives_the_same_rows_and_needs_no_folder(cli, clubs, dask_client):
+    def rows(*more):  # the folder is relative to this process's working folder alone
+        output = cli("reproduce", "mine.toml", "--data", "data", "--json", *more)[1]
+        return [row | {"seconds": None} for row in json.loads(output)]
+
+    assert rows("--cluster", dask_client.scheduler.address) == rows()
 
 
 def test_validation_likes_are_misses_or_are_removed(clubs):

@@ -1,8 +1,10 @@
 """Any models on one split, under one evaluator."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from tercet.cluster.workers import Workers, workers_of
 from tercet.data.dataset import Dataset
 from tercet.data.tables import Source
 from tercet.errors import TercetError
@@ -19,15 +21,17 @@ from tercet.evaluation.metrics import (
 )
 from tercet.evaluation.provenance import provenance
 from tercet.evaluation.result import Comparison
-from tercet.evaluation.runs import Outcome, Run, execute
+from tercet.evaluation.runs import Outcome, Run, outcomes_of
 from tercet.evaluation.search import Search
 from tercet.evaluation.slices import ACTIVITY, activity_groups, attribute_groups
 from tercet.evaluation.split import Split
 from tercet.evaluation.splitting import Splitter
+from tercet.evaluation.studies import Study, conduct
 from tercet.models.base.model import Model
 from tercet.settings import Settings
 
-Mapper = Callable[[Callable[[Run], Outcome], list[Run]], Iterable[Outcome]]
+Case = tuple[str, str | None]
+"""A model's label, and which of `ABLATIONS` it is fitted under."""
 
 
 def compare(
@@ -46,15 +50,15 @@ def compare(
     seed: int | None = None,
     threads: int | None = None,
     device: str | None = None,
-    mapper: Mapper = map,
+    cluster: Any = None,
 ) -> Comparison:
     """Fit `models`, which are names or objects, and measure them on the same test rows.
 
     Those are cut from `data` by `split`, or are the table `test`. The first of `metrics` decides
     which model is best. `group_by` names columns of the user table. `ablate` fits each model with
     no graph and with a shuffled one too. `sweep` lists values of settings to choose from on
-    validation rows, and `tune` is a number of Optuna trials. `mapper`, such as an executor's
-    `map`, does the runs.
+    validation rows, and `tune` is a number of Optuna trials. `cluster`, which is a Dask client, a
+    scheduler's address or "local", shares out the fits, and changes no figure.
     """
     of_run = {"seed": seed, "threads": threads, "device": device}
     given = dict(settings or {}) | {
@@ -85,14 +89,14 @@ def compare(
     record = provenance(data, splits, str(splitter) if test is None else "given test rows", seed)
 
     graphs = [None, *(ABLATIONS if ablate and has_graph(data) else ())]
-    cases = [(label, graph) for graph in graphs for label in fitted]
-    runs = [
-        Run(fitted[label], one, wanted[:1] if graph else wanted, splitter, searches[label], graph)
-        for label, graph in cases
-        for one in splits
-    ]
-    outcomes = iter(mapper(execute, runs))
-    folds = {case: tables.Folds(splits, [next(outcomes) for _ in splits]) for case in cases}
+    runs = {
+        (label, graph): Run(model, wanted[:1] if graph else wanted, graph)
+        for graph in graphs
+        for label, model in fitted.items()
+    }
+    with workers_of(cluster, max(model.settings.threads for model in fitted.values())) as workers:
+        studies = _studies(runs, searches, splits, splitter, workers)
+        folds = _folds(runs, studies, splits, workers)
 
     result = _tabulate(folds, wanted, {ACTIVITY: activity_groups(splits), **groupings})
     result.record = record
@@ -113,6 +117,52 @@ def _searches(
     }
 
 
+def _studies(
+    runs: Mapping[Case, Run],
+    searches: Mapping[str, Search],
+    splits: list[Split],
+    splitter: Splitter,
+    workers: Workers,
+) -> dict[Case, list[Study]]:
+    """For each case with settings to choose, a finished study on each split's training rows."""
+    studies: dict[Case, list[Study]] = {case: [] for case in runs if searches[case[0]].space}
+    for split in splits if studies else ():
+        validation = splitter.validation(split.train, split.seed)
+        shared = workers.share(validation)
+        for case, own in studies.items():
+            own.append(Study(searches[case[0]], runs[case], shared, validation.seed))
+    conduct(
+        [study for of_split in zip(*studies.values(), strict=True) for study in of_split], workers
+    )
+    return studies
+
+
+def _folds(
+    runs: Mapping[Case, Run],
+    studies: Mapping[Case, list[Study]],
+    splits: list[Split],
+    workers: Workers,
+) -> dict[Case, tables.Folds]:
+    outcomes, tasks = {}, {}
+    for fold, shared in enumerate(map(workers.share, splits)):
+        for case, run in runs.items():
+            study = studies[case][fold] if case in studies else None
+            if study and study.error:
+                outcomes[case, fold] = Outcome(error=study.error)
+            else:
+                tasks[case, fold] = (
+                    shared,
+                    replace(run, changes=study.best.settings) if study else run,
+                )
+    outcomes |= zip(tasks, outcomes_of(tasks.values(), workers), strict=True)
+    return {
+        case: tables.Folds(
+            splits, [outcomes[case, fold] for fold in range(len(splits))], studies.get(case, ())
+        )
+        for case in runs
+    }
+
+
 def _metrics_for(
     wanted: list[Metric] | None, split: Split, models: Iterable[Model]
 ) -> list[Metric]:
@@ -124,7 +174,7 @@ def _metrics_for(
 
 
 def _tabulate(
-    folds: Mapping[tuple[str, str | None], tables.Folds],
+    folds: Mapping[Case, tables.Folds],
     metrics: list[Metric],
     groupings: tables.Groupings,
 ) -> Comparison:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from copy import copy
 from typing import Any
 
 from tercet.errors import TercetError, unknown_name
@@ -57,9 +56,7 @@ def shared_out(settings: Mapping[str, Any], classes: list[type[Model]]) -> list[
 
 
 def changed(model: Model, changes: Mapping[str, Any]) -> Model:
-    """Another model like this one, which a fit of it leaves alone."""
-    if not changes:
-        return copy(model)
+    """An unfitted model like this one."""
     run = model.settings.model_dump(include=set(OF_THE_RUN))
     return type(model)(**(run | chosen_settings(model) | dict(changes)))
 

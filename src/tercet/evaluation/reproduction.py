@@ -3,7 +3,7 @@
 import math
 import pkgutil
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from tercet.arrays import Floats
+from tercet.cluster.workers import Shared, Workers, workers_of
 from tercet.errors import TercetError, unknown_name
 from tercet.evaluation import protocols
 from tercet.evaluation.entrants import OF_THE_RUN
@@ -20,11 +21,13 @@ from tercet.evaluation.experiment import Claim, Experiment, Part, Row
 from tercet.evaluation.failures import failure_text
 from tercet.evaluation.statistics import LEVEL, half_width, paired_p
 from tercet.progress import log
+from tercet.settings import Settings
+from tercet.threads import available_threads
 
 
 @dataclass(frozen=True)
 class Task:
-    """One fit and its measurement. It shares nothing with others but the folder."""
+    """One fit and its measurement."""
 
     protocol: str
     folder: Path
@@ -45,9 +48,21 @@ class Task:
         prepare = protocol_named(self.protocol).prepare
         return prepare(self.folder, self.checked_options(), self.settings["seed"])
 
-    def run(self, prepared: Any) -> protocols.Figures:
-        run = protocol_named(self.protocol).run
-        return dict(run(prepared, self.model, self.settings, self.metrics))
+    @property
+    def need(self) -> str:
+        """Tasks with the same need can share what `prepare` gives."""
+        return repr((self.folder, self.options, self.settings["seed"]))
+
+    @property
+    def key(self) -> str:
+        return repr((self.need, self.model, sorted(self.settings.items()), self.metrics))
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    figures: protocols.Figures = field(default_factory=dict)
+    seconds: float = 0.0
+    error: str | None = None
 
 
 @dataclass
@@ -108,7 +123,8 @@ def plan(
 
     results = []
     for part, row in chosen:
-        own = experiment.settings_of(row)
+        # Named here, since a worker's own count could differ, and with it the fit.
+        own = {"threads": available_threads()} | experiment.settings_of(row)
         own |= {key: value for key, value in overrides.items() if key in (*own, *OF_THE_RUN)}
         first = int(own.get("seed", 0))
         tasks = [
@@ -125,31 +141,54 @@ def plan(
     return results
 
 
-def run_rows(results: Sequence[RowResult]) -> Iterator[RowResult]:
+def run_rows(results: Sequence[RowResult], cluster: Any = None) -> Generator[RowResult, None, None]:
     """Fill in each row and yield it. Data that cannot be read stops all; a failed fit does not."""
-    prepared: dict[str, Any] = {}
-    done: dict[str, tuple[protocols.Figures, float]] = {}
+    threads = max(
+        Settings.checked({"threads": r.tasks[0].settings["threads"]}).threads for r in results
+    )
+    done: dict[str, _Attempt] = {}
+    with workers_of(cluster, threads) as workers:
+        tasks = _distinct_tasks(results, workers)
+        attempts = workers.map(_attempt, tasks, alone=True, lost=lambda text: _Attempt(error=text))
+        for result in results:
+            for task in result.tasks:
+                if task.key not in done:
+                    done[task.key] = next(attempts)
+                result.by_seed.append(done[task.key].figures)
+                result.seconds += done[task.key].seconds
+                result.error = result.error or done[task.key].error
+            if not result.error:  # a table can take long, and may be interrupted
+                lead = result.tasks[0].metrics[0]
+                log.info("Finished %s with %s %.4f", result.row.label, lead, result.figure(lead))
+            yield result
+
+
+def _distinct_tasks(
+    results: Sequence[RowResult], workers: Workers
+) -> Iterator[tuple[Shared, Task]]:
+    """Each with its data, which is read here: workers need not have the folder."""
+    prepared: dict[str, Shared] = {}
+    seen = set()
     for result in results:
         log.info("Running %s: %s", result.part.name, result.row.label)
-        needs = [repr((task.folder, task.options, task.settings["seed"])) for task in result.tasks]
-        prepared = {need: prepared[need] for need in needs if need in prepared}
-        for task, need in zip(result.tasks, needs, strict=True):
-            key = repr((need, task.model, sorted(task.settings.items()), task.metrics))
-            if key not in done:
-                if need not in prepared:
-                    prepared[need] = task.prepare()
-                start = time.perf_counter()
-                try:
-                    done[key] = task.run(prepared[need]), time.perf_counter() - start
-                except Exception as error:
-                    result.error = failure_text(error)
-                    break
-            result.by_seed.append(done[key][0])
-            result.seconds += done[key][1]
-        if not result.error:  # a table can take long, and may be interrupted
-            lead = result.tasks[0].metrics[0]
-            log.info("Finished with %s %.4f", lead, result.figure(lead))
-        yield result
+        prepared = {
+            task.need: prepared[task.need] for task in result.tasks if task.need in prepared
+        }
+        for task in result.tasks:
+            if task.key not in seen:
+                seen.add(task.key)
+                if task.need not in prepared:
+                    prepared[task.need] = workers.share(task.prepare())
+                yield prepared[task.need], task
+
+
+def _attempt(prepared: Any, task: Task) -> _Attempt:
+    run, start = protocol_named(task.protocol).run, time.perf_counter()
+    try:
+        figures = run(prepared, task.model, task.settings, task.metrics)
+    except Exception as error:
+        return _Attempt(error=failure_text(error))
+    return _Attempt(dict(figures), time.perf_counter() - start)
 
 
 def verdict(claim: Claim, results: Sequence[RowResult]) -> str | None:

@@ -36,12 +36,21 @@ class Comparison(pd.DataFrame):
 
     def findings(self) -> list[str]:
         """What the figures support, in sentences."""
-        failed = self[self["error"].notna()]
         return [
             *self._about_best(),
             *self._about_graph(),
             *self._about_groups(),
+            *self.failures(),
+        ]
+
+    def failures(self) -> list[str]:
+        """A sentence for each model that failed, or that failed only without its real graph."""
+        failed = self[self["error"].notna()]
+        ablated = self.graph_effect[self.graph_effect["error"].notna()]
+        ablated = ablated[~ablated["model"].isin(failed["model"])]
+        return [
             *(f"{row.model} failed: {row.error}" for row in failed.itertuples()),
+            *(f"{r.model} failed with graph: {r.graph}: {r.error}" for r in ablated.itertuples()),
         ]
 
     def records(self) -> list[dict[str, Any]]:

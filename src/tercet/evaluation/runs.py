@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,14 +10,13 @@ from typing import Any
 import psutil
 
 from tercet.arrays import Floats
+from tercet.cluster.workers import Shared, Workers
 from tercet.evaluation.ablation import ABLATIONS
-from tercet.evaluation.entrants import changed
+from tercet.evaluation.entrants import assigned_text, changed
 from tercet.evaluation.failures import failure_text
 from tercet.evaluation.metrics import Metric, measure, sliced_metric
-from tercet.evaluation.search import Search, Trial, best_trial
 from tercet.evaluation.slices import by_item_popularity
 from tercet.evaluation.split import Split
-from tercet.evaluation.splitting import Splitter
 from tercet.models.base.model import Model
 from tercet.progress import log
 
@@ -27,13 +26,16 @@ _SECONDS_BETWEEN_LOOKS = 0.02
 @dataclass(frozen=True)
 class Run:
     model: Model
-    split: Split
+    """Its settings go with it, `threads` too, since the number of threads can change a fit."""
     metrics: list[Metric]
-    splitter: Splitter
-    """How a search cuts its validation rows."""
-    search: Search
     graph: str | None = None
     """One of `ABLATIONS`, or None for the real graph."""
+    changes: dict[str, Any] = field(default_factory=dict)
+    is_trial: bool = False
+
+    def __str__(self) -> str:
+        changes = f" with {assigned_text(self.changes)}" if self.changes else ""
+        return self.model.name + changes + (f", graph: {self.graph}" if self.graph else "")
 
 
 @dataclass
@@ -42,39 +44,45 @@ class Outcome:
     by_user: dict[str, Floats] = field(default_factory=dict)
     """By metric, and by band of item popularity."""
     settings: dict[str, Any] = field(default_factory=dict)
-    trials: list[Trial] = field(default_factory=list)
     fit_seconds: float = 0.0
     test_seconds: float = 0.0
     peak_memory_mb: float = 0.0
     error: str | None = None
 
 
-def execute(run: Run) -> Outcome:
-    """Do a run. Whatever goes wrong with the model becomes the outcome's `error`."""
-    log.info("Running %s%s", run.model.name, f", graph: {run.graph}" if run.graph else "")
-    outcome = Outcome(settings=run.model.settings.model_dump())
+def outcomes_of(runs: Iterable[tuple[Shared, Run]], workers: Workers) -> Iterator[Outcome]:
+    """Do each run on the split that is shared beside it. A failure becomes an `error`."""
+
+    def announced() -> Iterator[tuple[Shared, Run]]:
+        for split, run in runs:
+            log.info("%s %s", "Trying" if run.is_trial else "Running", run)
+            yield split, run
+
+    return workers.map(_execute, announced(), alone=True, lost=lambda text: Outcome(error=text))
+
+
+def _execute(split: Split, run: Run) -> Outcome:
+    outcome = Outcome(settings=run.model.settings.model_dump() | run.changes)
     with _watching_memory(outcome):
         try:
-            _fit_and_measure(run, outcome)
+            _fit_and_measure(split, run, outcome)
         except Exception as error:
             outcome.error = failure_text(error)
     return outcome
 
 
-def _fit_and_measure(run: Run, outcome: Outcome) -> None:
-    split, start, chosen = run.split, time.perf_counter(), {}
+def _fit_and_measure(split: Split, run: Run, outcome: Outcome) -> None:
+    model = changed(run.model, run.changes)
+    outcome.settings = model.settings.model_dump()
     if run.graph:
         split = replace(split, train=ABLATIONS[run.graph](split.train, split.seed))
-    if run.search.space:
-        validation = run.splitter.validation(split.train, split.seed)
-        trials = run.search.run(run.model, validation, run.metrics[0])
-        chosen, outcome.trials = best_trial(trials, run.metrics[0]).settings, trials
-    model = changed(run.model, chosen).fit(split.train)
-    outcome.settings, outcome.fit_seconds = model.settings.model_dump(), time.perf_counter() - start
+    start = time.perf_counter()
+    model.fit(split.train)
+    outcome.fit_seconds = time.perf_counter() - start
 
     found = measure(model, split, run.metrics)
     outcome.figures, outcome.by_user = found.figures, found.by_user
-    if found.places and (metric := sliced_metric(run.metrics)):
+    if found.places and not run.is_trial and (metric := sliced_metric(run.metrics)):
         outcome.by_user |= by_item_popularity(found.places, metric, split.train.popularity)
     outcome.test_seconds = time.perf_counter() - start - outcome.fit_seconds
 

@@ -1,21 +1,14 @@
-"""Choosing settings on validation rows: over a grid, or with Optuna."""
+"""Which settings to search over, checked before any fit."""
 
 import math
-import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import product
 from typing import Any
 
 from tercet.errors import TercetError
 from tercet.evaluation.entrants import changed, chosen_settings
-from tercet.evaluation.failures import failure_text
-from tercet.evaluation.metrics import Metric, measure
-from tercet.evaluation.split import Split
-from tercet.evaluation.statistics import half_width
 from tercet.extras import require
 from tercet.models.base.model import Model
-from tercet.progress import log
 
 # Settings worth tuning wherever they occur. The others keep their values unless they are named.
 _USUAL = (
@@ -28,15 +21,6 @@ _WHERE_NO_DEFAULT = {
     "weight": (0.0, 1.0),
 }  # fmt: skip
 _MOST_TRIALS = 10_000
-
-
-@dataclass(frozen=True)
-class Trial:
-    settings: dict[str, Any]
-    figure: float
-    half_width: float
-    seconds: float
-    error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -65,60 +49,6 @@ class Search:
         if trials is None and math.prod(map(len, checked.values())) > _MOST_TRIALS:
             raise TercetError(f"A sweep may have {_MOST_TRIALS:,} combinations at most.")
         return cls(checked, trials)
-
-    def run(self, model: Model, validation: Split, metric: Metric) -> list[Trial]:
-        if self.trials is None:
-            grid = (dict(zip(self.space, v, strict=True)) for v in product(*self.space.values()))
-            return [_trial(model, settings, validation, metric) for settings in grid]
-        optuna = require("optuna", "research")
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        sampler = optuna.samplers.TPESampler(seed=validation.seed % 2**32)
-        study = optuna.create_study(direction="maximize", sampler=sampler)
-        # The model as given goes first, so that tuning has to beat it.
-        trials = [_trial(model, {}, validation, metric)]
-        for _ in range(self.trials - 1):
-            asked = study.ask()
-            settings = {key: _suggest(asked, key, values) for key, values in self.space.items()}
-            trials.append(_trial(model, settings, validation, metric))
-            if trials[-1].error:
-                study.tell(asked, state=optuna.trial.TrialState.FAIL)
-            else:
-                study.tell(asked, metric.sign * trials[-1].figure)
-        return trials
-
-
-def best_trial(trials: list[Trial], metric: Metric) -> Trial:
-    finished = [trial for trial in trials if not trial.error]
-    if not finished:
-        raise TercetError(f"Every trial failed. The first: {trials[0].error}")
-    return max(finished, key=lambda trial: metric.sign * trial.figure)
-
-
-def trial_rows(trials: list[Trial], metric: Metric) -> list[dict[str, Any]]:
-    best = best_trial(trials, metric)
-    return [
-        {
-            **trial.settings, str(metric): trial.figure, "half_width": trial.half_width,
-            "seconds": trial.seconds, "best": trial is best, "error": trial.error,
-        }
-        for trial in trials
-    ]  # fmt: skip
-
-
-def _trial(model: Model, settings: dict[str, Any], validation: Split, metric: Metric) -> Trial:
-    log.info("Trying %s with %s", model.name, settings or "its own settings")
-    start = time.perf_counter()
-    try:
-        candidate = changed(model, settings)
-        typed = candidate.settings.model_dump()
-        settings = {key: typed.get(key, value) for key, value in settings.items()}
-        found = measure(candidate.fit(validation.train), validation, [metric])
-        if not found.figures:
-            raise TercetError(f"{model.name} predicts no ratings, so it has no {metric}.")
-    except Exception as error:
-        return Trial(settings, math.nan, math.nan, time.perf_counter() - start, failure_text(error))
-    error_bar = half_width(found.by_user.get(str(metric), []))
-    return Trial(settings, found.figures[str(metric)], error_bar, time.perf_counter() - start)
 
 
 def _values(key: str, given: Any, trials: int | None) -> list[Any] | tuple[Any, Any]:
@@ -151,11 +81,3 @@ def _takes(model: Model, key: str, value: Any) -> bool:
     except TercetError:
         return False
     return True
-
-
-def _suggest(trial: Any, key: str, values: list[Any] | tuple[Any, Any]) -> Any:
-    if isinstance(values, list):
-        return values[trial.suggest_categorical(key, range(len(values)))]
-    low, high = values
-    whole = isinstance(low, int) and isinstance(high, int)
-    return (trial.suggest_int if whole else trial.suggest_float)(key, low, high, log=low > 0)

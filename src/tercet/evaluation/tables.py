@@ -11,10 +11,10 @@ import pandas as pd
 
 from tercet.evaluation.metrics import Metric
 from tercet.evaluation.runs import Outcome
-from tercet.evaluation.search import trial_rows
 from tercet.evaluation.slices import ITEM_BANDS, POPULARITY, user_index
 from tercet.evaluation.split import Split
 from tercet.evaluation.statistics import LEVEL, half_width, holm, paired_p, unpaired_p
+from tercet.evaluation.studies import Study
 
 Groupings = Mapping[str, Mapping[str, pd.Index]]
 
@@ -25,6 +25,8 @@ class Folds:
 
     splits: Sequence[Split]
     outcomes: Sequence[Outcome]
+    studies: Sequence[Study] = ()
+    """What chose its settings on each split, if anything did."""
 
     @property
     def error(self) -> str | None:
@@ -72,7 +74,8 @@ def main_table(models: Mapping[str, Folds], metrics: list[Metric]) -> pd.DataFra
             **folds.interval(lead),
             "best": label == best,
             "p_value": p_value,
-            "fit_seconds": sum(outcome.fit_seconds for outcome in folds.outcomes),
+            "fit_seconds": sum(outcome.fit_seconds for outcome in folds.outcomes)
+            + sum(trial.seconds for study in folds.studies for trial in study.trials),
             "test_seconds": sum(outcome.test_seconds for outcome in folds.outcomes),
             "peak_memory_mb": max(outcome.peak_memory_mb for outcome in folds.outcomes),
             "error": folds.error,
@@ -146,12 +149,11 @@ def graph_table(
 
 def trial_table(models: Mapping[str, Folds], metric: Metric) -> pd.DataFrame:
     rows = [
-        {"model": label, "fold": fold, "settings": trial.settings}
-        | {key: value for key, value in row.items() if key not in trial.settings}
+        {"model": label, "fold": fold, **row}
         for label, folds in models.items()
-        for fold, outcome in enumerate(folds.outcomes, 1)
-        if outcome.trials
-        for trial, row in zip(outcome.trials, trial_rows(outcome.trials, metric), strict=True)
+        for fold, study in enumerate(folds.studies, 1)
+        if not study.error
+        for row in study.rows()
     ]
     columns = ["model", "fold", "settings", str(metric), "half_width", "seconds", "best", "error"]
     return pd.DataFrame(rows, columns=columns)

@@ -5,12 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from tercet.cluster.workers import workers_of
 from tercet.data.dataset import Dataset
 from tercet.errors import TercetError
 from tercet.evaluation.entrants import changed, entrants
 from tercet.evaluation.metrics import Metric
-from tercet.evaluation.search import Search, best_trial, trial_rows
+from tercet.evaluation.runs import Run
+from tercet.evaluation.search import Search
 from tercet.evaluation.splitting import Splitter
+from tercet.evaluation.studies import Study, conduct
 from tercet.models.base.model import Model
 from tercet.settings import Settings
 
@@ -40,11 +43,12 @@ def tune(
     split: str | None = None,
     seed: int = 0,
     threads: int | None = None,
+    cluster: Any = None,
 ) -> Trials:
     """Search `space` with Optuna. A list in it holds choices, and a (low, high) pair a range.
 
     The rows that `compare` would test on, with this split and seed, are set aside unread. So the
-    best model can go straight into such a comparison.
+    best model can go straight into such a comparison. `cluster` is as for `compare`.
     """
     of_run = Settings.checked({"seed": seed, "threads": threads}).model_dump(exclude_unset=True)
     [start] = entrants([model], of_run).values()
@@ -56,9 +60,13 @@ def tune(
     if splitter.name == "k-fold":
         raise TercetError("Under k-fold every row is a test row. Tune in each fold, with compare.")
     [outer] = splitter.splits(data, seed)
-    done = search.run(start, splitter.validation(outer.train, seed), goal)
-    rows = pd.DataFrame(trial_rows(done, goal))
-    result = Trials(rows[sorted(rows, key=lambda column: column not in search.space)])
-    result.best_settings = best_trial(done, goal).settings
+    validation = splitter.validation(outer.train, seed)
+    with workers_of(cluster, start.settings.threads) as workers:
+        study = Study(search, Run(start, [goal]), workers.share(validation), validation.seed)
+        conduct([study], workers)
+    rows = pd.DataFrame(study.rows())
+    settings = pd.DataFrame(list(rows.pop("settings")), rows.index)
+    result = Trials(settings.join(rows))
+    result.best_settings = study.best.settings
     result.best_model = changed(start, result.best_settings)
     return result

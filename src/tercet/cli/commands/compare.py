@@ -13,7 +13,7 @@ from tercet.cli.options import (
     read_ids,
     with_option_groups,
 )
-from tercet.cli.output import emit, printable, say
+from tercet.cli.output import emit, say
 from tercet.errors import TercetError
 from tercet.files import check_writable
 from tercet.progress import log
@@ -78,7 +78,7 @@ def compare(
     space = {key: _values(text, tune) for key, text in assignments(sweep, "--sweep").items()}
     dataset = data.read(interactions)
     for line in dataset.report:
-        log.info(printable(line))
+        log.info("%s", line)
     result = tercet.compare(
         dataset,
         ",".join(models),
@@ -91,11 +91,10 @@ def compare(
         sweep=space,
         tune=tune,
         settings=run.settings(),
+        cluster=run.cluster,
     )
     if as_json:
         print_json(result.records())
-        for row in result[result["error"].notna()].itertuples():
-            log.warning(printable(f"{row.model} failed: {row.error}"))
     else:
         _show(result)
     if report:
@@ -104,8 +103,10 @@ def compare(
         import pyarrow as pa
 
         emit([pa.Table.from_pandas(result.assign(**result.record), preserve_index=False)], output)
-    if result["error"].notna().all():
-        raise TercetError("Every model failed.")
+    if failures := result.failures():  # last, so that the other models' results are kept
+        for line in failures if as_json else ():
+            log.warning("%s", line)
+        raise TercetError("Not every model could be fitted and measured, as said above.")
 
 
 def _values(text: str, trials: int | None) -> Any:

@@ -1,4 +1,5 @@
 import math
+from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,7 +8,7 @@ from typer import Argument, Option
 
 from tercet.cli.figures import print_json, show_rows
 from tercet.cli.options import RunOptions, assignments, with_option_groups
-from tercet.cli.output import printable, say
+from tercet.cli.output import say
 from tercet.errors import TercetError
 from tercet.progress import log
 
@@ -52,20 +53,20 @@ def reproduce(
 
     options = assignments(option, "--option")
     results = plan(chosen, data, part or (), row or (), run.settings(), options, seeds)
-    if as_json:
-        print_json([result.record() for result in run_rows(results)])
-    else:
-        say(f"{chosen.title}. Source: {chosen.source}.", *chosen.notes)
-        if run.assigned or options:
-            say(f"Changed from the source: {', '.join([*(run.assigned or ()), *(option or ())])}.")
-        finished = run_rows(results)
-        for _, of_part in groupby(results, lambda result: result.part.name):
-            _show_part([next(finished) for _ in of_part])
-    for result in results:
-        if result.error:
-            log.warning("%s failed: %s", printable(result.row.label), printable(result.error))
-    if all(result.error for result in results):
-        raise TercetError("Every row failed.")
+    with closing(run_rows(results, run.cluster)) as finished:
+        if as_json:
+            print_json([result.record() for result in finished])
+        else:
+            say(f"{chosen.title}. Source: {chosen.source}.", *chosen.notes)
+            if changes := [*(run.assigned or ()), *(option or ())]:
+                say(f"Changed from the source: {', '.join(changes)}.")
+            for _, of_part in groupby(results, lambda result: result.part.name):
+                _show_part([next(finished) for _ in of_part])
+    failed = [result for result in results if result.error]
+    for result in failed:
+        log.warning("%s failed: %s", result.row.label, result.error)
+    if failed:
+        raise TercetError(f"{len(failed)} of {len(results)} rows failed.")
 
 
 def _show_part(results: "list[RowResult]") -> None:
