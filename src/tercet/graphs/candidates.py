@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tercet.arrays import Floats, Ints, run_starts
+from tercet.data import titles as text
 from tercet.data.ids import TEXT
-from tercet.graphs import titles as text
 from tercet.graphs.spelling import near_pairs
 
 # Evidence is in log-odds against "the graph does not have this item".

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tercet.arrays import Floats, Ints, distinct
+from tercet.data import titles as text
 from tercet.data.ids import TEXT
 from tercet.data.rdf import local_names
-from tercet.graphs import titles as text
 
 _NAMING = re.compile(r"(.*[:/#.])?((pref|alt)?label|name|title|alias)", re.IGNORECASE)
 _DATING = re.compile(r"(.*[:/#.])?(year|released|(release|publication)[ _]?(date|year))", re.I)

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tercet.arrays import Floats, Ints, run_starts
+from tercet.data import titles as text
 from tercet.data.columns import TRIPLE_ROLES, Roles, named_columns, plain
 from tercet.data.ids import TEXT, as_text
 from tercet.data.sources import read_graphs
 from tercet.data.tables import Reading, Source, Table, read_table
 from tercet.errors import TercetError
-from tercet.graphs import titles as text
 from tercet.graphs.candidates import SAME_TITLE, Pairs, find_candidates
 from tercet.graphs.entities import Entities, describe_entities
 
