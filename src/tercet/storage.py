@@ -1,6 +1,6 @@
 """The model file: a safetensors file of raw arrays, and in its metadata a JSON tree of the rest.
 
-docs/model-file.md describes the format.
+docs/architecture.md describes the format.
 """
 
 import dataclasses
