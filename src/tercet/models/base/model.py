@@ -1,5 +1,6 @@
 """The base of every model: it turns ids into numbers, and scores into lists."""
 
+import inspect
 import os
 import threading
 from abc import ABC, abstractmethod
@@ -61,7 +62,7 @@ class Model(ABC):
 
     @classmethod
     def settings_class(cls) -> type[Settings]:
-        annotations = (vars(base).get("__annotations__", {}) for base in cls.__mro__)
+        annotations = map(inspect.get_annotations, cls.__mro__)
         return next(found["settings"] for found in annotations if "settings" in found)
 
     @abstractmethod
