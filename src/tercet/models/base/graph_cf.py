@@ -28,6 +28,7 @@ _LADDERS = {
     "damping": (0.0, 0.1, 0.25, 0.5, 1.0),
 }
 _START = {"weight": 0.5, "damping": 0.0}
+_FIRST_MIXED_WEIGHT = 0.9
 _LEAST_GAIN = 1.01  # over leaving the graph out
 # Bernoulli sampling would hardly ever corrupt the item, and so would not push items apart.
 _TRAINING = {"loss": "margin", "sampler": "uniform", "norm": 2, "lr": 0.03}
@@ -124,15 +125,13 @@ class GraphCF(ItemWeights):
                 self.settings.threads,
             )
 
-        def best(fixed: dict[str, float]) -> dict[str, float]:
-            return climb(
-                _LADDERS | {name: [fixed[name]] for name in fixed}, _START | fixed, quality
-            )
+        def best(fixed: dict[str, float], start: dict[str, float] = _START) -> dict[str, float]:
+            return climb(_LADDERS | {name: [fixed[name]] for name in fixed}, start | fixed, quality)
 
-        mix = best(given)
         if "weight" in given:
-            return mix
+            return best(given)
         alone = best(given | {"weight": 1.0})
+        mix = best(given, alone | {"weight": _FIRST_MIXED_WEIGHT})
         return mix if quality(**mix) > _LEAST_GAIN * quality(**alone) else alone
 
     def score_similar(self, items: Ints) -> Scores:
