@@ -56,6 +56,13 @@ def test_a_cloud_is_the_embedded_users_who_like_the_item():
     np.testing.assert_array_equal(model.cloud("Red No. 1"), expected)
 
 
+def test_an_update_places_a_new_user_and_moves_no_other(tmp_path):
+    fitted().save(tmp_path / "m.tercet")
+    row = {"user_id": ["~new"], "item_id": ["red-1"], "rating": [5]}
+    cloud = tercet.load(tmp_path / "m.tercet").update(row).cloud("red-1")
+    np.testing.assert_allclose(cloud[:-1], fitted().cloud("red-1"), atol=1e-6)
+
+
 def test_the_proposed_score_is_the_logarithm_of_a_floored_product():
     model = fitted(form="proposed", landmarks=10, floor=0.5)
     items = ["green-0", "blue-3", "grey-7"]
@@ -122,6 +129,9 @@ def test_refuses_what_cannot_work(monkeypatch):
         tercet.Barcode(embedding="popular")
     with pytest.raises(tercet.TercetError, match="landmarks"):
         tercet.Barcode(landmarks=5000)
+    monkeypatch.setattr(barcode, "_MOST_COMPARED", 40)
+    with pytest.raises(tercet.TercetError, match="Use form=union"):
+        tercet.Barcode(form="proposed").fit(planted.dataset())
     monkeypatch.setattr(barcode, "_MOST_WEIGHTS", 100)
     with pytest.raises(tercet.TercetError, match="neighbours to 2 or fewer"):
         tercet.Barcode().fit(planted.dataset())

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from tercet.arrays import Floats, Ints
+from tercet.data.change import Change
 from tercet.data.dataset import Dataset
 from tercet.data.lookup import item_numbers
 from tercet.errors import TercetError
@@ -25,6 +26,7 @@ from tercet.training.settings import TranslationalSettings
 _NEIGHBOURS = {"union": 20, "proposed": 200}
 _ALL_PAIRS_UP_TO = 6000  # items, whose table then takes 144 MB
 _MOST_WEIGHTS = 1 << 28
+_MOST_COMPARED = 50_000  # items, whose pairs take minutes
 
 
 class BarcodeSettings(TranslationalSettings):
@@ -48,6 +50,8 @@ class Barcode(ItemWeights):
 
     vectors_: Floats
     """Each user's point."""
+    embedding_: dict[str, Any] | None = None
+    """What the model behind the points learned, which places the users of an update."""
     rest_: Floats
     """For each item, a term that it adds to every item's score, beside its row of `weights_`."""
 
@@ -67,9 +71,26 @@ class Barcode(ItemWeights):
         return kind(**self.settings.model_dump(include=set(TranslationalSettings.model_fields)))
 
     def learn(self, data: Dataset) -> None:
+        self._neighbour_count(len(data.items))  # so that a refusal comes before the embedding
+        self.vectors_ = self.embed(data)
+        self._link(data)
+
+    def adapt(self, data: Dataset, change: Change) -> None:
+        if self.embedding_ is None:
+            self.learn(data)
+            return
+        embedder = self.embedder()
+        vars(embedder).update(self.embedding_)
+        self.vectors_ = self._points_from(embedder.adapted(data, change))
+        self._link(data)
+
+    def _points_from(self, embedder: Translational) -> Floats:
+        self.embedding_ = embedder._state()
+        return np.ascontiguousarray(embedder.user_vectors())
+
+    def _link(self, data: Dataset) -> None:
         settings, count = self.settings, len(data.items)
         k = self._neighbour_count(count)
-        self.vectors_ = self.embed(data)
         self.rest_ = np.zeros(count, np.float32)
         clouds = audiences.audience_clouds(data, self.vectors_, settings.seed)
         if settings.form == "union":
@@ -86,7 +107,7 @@ class Barcode(ItemWeights):
 
     # The study's controls replace these three steps.
     def embed(self, data: Dataset) -> Floats:
-        return np.ascontiguousarray(self.embedder().fit(data).user_vectors())
+        return self._points_from(self.embedder().fit(data))
 
     def compare_pairs(self, clouds: Clouds, pairs: Sparse) -> Floats:
         landmarks, threads = 2 * self.settings.landmarks, self.settings.threads
@@ -98,6 +119,11 @@ class Barcode(ItemWeights):
 
     def _neighbour_count(self, items: int) -> int:
         form = self.settings.form
+        if form == "proposed" and items > _MOST_COMPARED:
+            raise TercetError(
+                f"form=proposed compares every pair of items, which for {items:,} would take too "
+                f"long: the limit is {_MOST_COMPARED:,}. Use form=union."
+            )
         default = items if form == "proposed" and items <= _ALL_PAIRS_UP_TO else _NEIGHBOURS[form]
         k = min(items - 1, self.settings.neighbours or default)
         if items * k > _MOST_WEIGHTS:
