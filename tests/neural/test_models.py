@@ -92,3 +92,10 @@ def test_settings_past_the_limits_are_refused():
         tercet.KGCN(neighbours=16, hops=4)
     with pytest.raises(tercet.TercetError, match="multiple of 2"):
         tercet.SPKG(dim=7)
+
+
+def test_a_search_that_would_take_hours_is_refused_and_given_epochs_are_not(monkeypatch):
+    monkeypatch.setattr("tercet.models.neural.model._MOST_LIKES_IN_A_SEARCH", 800)
+    with pytest.raises(tercet.TercetError, match=r"on 840 likes.*Set epochs"):
+        tercet.KGCN().fit(planted.dataset())
+    assert len(tercet.KGCN(epochs=1).fit(planted.dataset()).losses_) == 1

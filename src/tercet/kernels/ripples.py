@@ -1,35 +1,68 @@
-"""RippleNet's responses for a tile of items, from products that its users share."""
+"""RippleNet's responses, a pack of items at a time, so that what users share stays in cache."""
 
 from typing import Any
 
 import numpy as np
-from numba import uint64
+from numba import float32, uint64
 
-from tercet.kernels.jit import kernel
+from tercet.kernels.jit import device, kernel
+from tercet.kernels.lanes import LANES, exp, highest, larger, load, row, spread, store
 
-_LEAST_SUM = np.float32(1e-33)
-_LARGEST_SUM = np.float32(1e33)
+ROWS_AT_ONCE = 6  # as many sums as the registers hold
+
+# A shared exponential cannot be shifted by each user's largest, so its range is checked instead.
+_SHIFT, _LARGEST_POWER, _LEAST_SUM = 20.0, 75.0, 1e-11
+
+
+@device
+def _multiply(vectors: Any, items: Any, out: Any) -> None:
+    """out = vectors @ items, where `items` is one pack wide."""
+    for n in range(0, len(vectors), ROWS_AT_ONCE):
+        a = b = c = d = e = f = spread(0)
+        for column in range(vectors.shape[1]):
+            pack = load(row(items, column), 0)
+            a += spread(row(vectors, n)[column]) * pack
+            b += spread(row(vectors, n + 1)[column]) * pack
+            c += spread(row(vectors, n + 2)[column]) * pack
+            d += spread(row(vectors, n + 3)[column]) * pack
+            e += spread(row(vectors, n + 4)[column]) * pack
+            f += spread(row(vectors, n + 5)[column]) * pack
+        store(row(out, n), 0, a)
+        store(row(out, n + 1), 0, b)
+        store(row(out, n + 2), 0, c)
+        store(row(out, n + 3), 0, d)
+        store(row(out, n + 4), 0, e)
+        store(row(out, n + 5), 0, f)
 
 
 @kernel
-def add_responses(strengths: Any, worths: Any, keys: Any, tails: Any, scores: Any) -> bool:
-    """Add each hop's mean of `worths[tail]`, weighted by `strengths[key]`, to its user's scores.
+def responses(
+    vectors: Any, key_count: int, keys: Any, tails: Any, packs: Any, products: Any, scores: Any
+) -> Any:
+    """Write v·(last row of `vectors`) + Σ over hops of softmax(v·key)·(v·tail) for each item v.
 
-    `keys` and `tails` are by user, hop and memory, and the others have a column for each item.
-    False if a sum of strengths left the range of a float, and the scores are of no use.
+    `keys` and `tails` are rows of `vectors`, by user, hop and memory, and the keys come first.
+    `packs` is the items by pack, dimension and lane, and `products` is scratch. The result marks
+    the packs in which an exponential left the range of a float, whose scores are of no use.
     """
-    width = strengths.shape[1]
-    above, below = np.empty(width, np.float32), np.empty(width, np.float32)
-    lost = 0
-    for user in range(keys.shape[0]):
-        for hop in range(keys.shape[1]):
-            above[:], below[:] = 0, 0
-            for memory in range(keys.shape[2]):
-                key, tail = uint64(keys[user, hop, memory]), uint64(tails[user, hop, memory])
-                for item in range(width):
-                    above[item] += strengths[key, item] * worths[tail, item]
-                    below[item] += strengths[key, item]
-            for item in range(width):
-                scores[user, item] += above[item] / below[item]
-                lost += (below[item] < _LEAST_SUM) | (below[item] > _LARGEST_SUM)
-    return lost == 0
+    lost = np.empty(len(packs), np.bool_)
+    for number in range(len(packs)):
+        _multiply(vectors, packs[number], products)
+        top, least = spread(0), spread(-np.inf)
+        for key in range(key_count):
+            power = load(row(products, key), 0) + spread(_SHIFT)
+            top = larger(top, power)
+            store(row(products, key), 0, exp(power))
+        for user in range(keys.shape[0]):
+            score = load(row(products, len(vectors) - 1), 0)
+            for hop in range(keys.shape[1]):
+                above = below = spread(0)
+                for memory in range(keys.shape[2]):
+                    strength = load(row(products, uint64(keys[user, hop, memory])), 0)
+                    above += strength * load(row(products, uint64(tails[user, hop, memory])), 0)
+                    below += strength
+                score += above / below
+                least = larger(least, spread(0) - below)
+            store(row(scores, user), number * LANES, score)
+        lost[number] = highest(top) > _LARGEST_POWER or -highest(least) < float32(_LEAST_SUM)
+    return lost

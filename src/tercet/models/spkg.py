@@ -1,9 +1,8 @@
 """SPKG (Wei, Duo and Zhang)."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from tercet.arrays import Floats, Ints
+from tercet.arrays import Ints
 from tercet.data.dataset import Dataset
 from tercet.models.neural.examples import in_time_order
 from tercet.models.neural.model import Neural
@@ -11,20 +10,13 @@ from tercet.models.neural.settings import SPKGSettings
 from tercet.ranking.parts import Part
 from tercet.ranking.queries import Queries
 
-if TYPE_CHECKING:
-    from tercet.models.neural.network import Network
-
 
 class SPKG(Neural):
     """A user is what a GRU reads from their latest likes, with attention over its states."""
 
     name = "spkg"
+    network_class = "tercet.models.neural.spkg:SPKGNetwork"
     settings: SPKGSettings
-
-    def network(self, data: Dataset, weights: dict[str, Floats] | None = None) -> "Network":
-        from tercet.models.neural.spkg import SPKGNetwork
-
-        return SPKGNetwork(data, self.settings, weights)
 
     def score_parts(self, query: Queries, items: Ints) -> list[list[Part]]:
         with self.scoring() as network:

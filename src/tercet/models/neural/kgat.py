@@ -30,6 +30,7 @@ _EDGES_AT_ONCE = 1 << 13
 
 class KGATNetwork(Network):
     settings: KGATSettings
+    owners = {"nodes": "nodes", "translations": "relations", "projections": "relations"}
 
     def build(self) -> None:
         graph, likes, dim = self.data.graph, self.data.likes, self.settings.dim

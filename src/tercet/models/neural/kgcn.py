@@ -36,6 +36,7 @@ class Tree:
 
 class KGCNNetwork(Network):
     settings: KGCNSettings
+    owners = {"entities": "items and entities", "users": "users", "relations": "relations"}
 
     def build(self) -> None:
         settings, dim, edges = self.settings, self.settings.dim, Edges.of_items(self.data)

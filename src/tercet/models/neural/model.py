@@ -1,9 +1,10 @@
 """A network as a recommender. PyTorch is imported when a model is made, and no sooner."""
 
-from abc import abstractmethod
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from tercet.arrays import Bools, Floats, Ints
@@ -12,9 +13,10 @@ from tercet.data.dataset import Dataset
 from tercet.errors import TercetError
 from tercet.extras import require
 from tercet.models.base.model import Model
+from tercet.models.neural.carrying import carried_weights
 from tercet.models.neural.settings import NeuralSettings
 from tercet.ranking.queries import Factors, Queries, Scores
-from tercet.training.validation import hold_out
+from tercet.training.validation import Validation, hold_out
 
 if TYPE_CHECKING:
     from tercet.models.neural.network import Network
@@ -22,9 +24,14 @@ if TYPE_CHECKING:
 
 _EPOCHS_WITHOUT_VALIDATION = 40
 _VALIDATION_USERS = 1000
+_MOST_LIKES_IN_A_SEARCH = 1_000_000
+_CATCHING_UP = 1.5  # with a fifth of the likes held out, 30% more epochs follow on all of them
+_EPOCHS_A_REFINEMENT = 10  # a fit of this many epochs earns its new nodes one
 
 
 class Neural(Model):
+    network_class: ClassVar[str]
+    """As "module:class", because importing it imports PyTorch."""
     runs_on_cuda = True
     scores_are_logits: ClassVar[bool] = True
     """Whether σ(score) is the chance of a like, against an item drawn at random."""
@@ -43,43 +50,66 @@ class Neural(Model):
                 "or install an NVIDIA driver and a CUDA build of PyTorch."
             )
 
-    @abstractmethod
-    def network(self, data: Dataset, weights: dict[str, Floats] | None = None) -> "Network":
-        """A network to train or, given its weights, to score with."""
+    def network(
+        self, data: Dataset, weights: dict[str, Floats] | None = None, *, learns: bool = False
+    ) -> "Network":
+        kind: type[Network] = resolve_name(self.network_class)
+        return kind(data, self.settings, weights, learns)
 
-    def training(self, data: Dataset) -> "Training":
+    def training(
+        self, data: Dataset, weights: dict[str, Floats] | None = None, losses: Sequence[float] = ()
+    ) -> "Training":
         from tercet.models.neural.training import Training
 
-        return Training(self.network(data), self.name)
+        return Training(self.network(data, weights, learns=True), self.name, losses)
 
     def learn(self, data: Dataset) -> None:
-        self._train(data, self.settings.epochs or self._validated_epoch_count(data))
-
-    def adapt(self, data: Dataset, change: Change) -> None:
-        self._train(data, len(self.losses_))
-
-    def _train(self, data: Dataset, epochs: int) -> None:
-        training = self.training(data)
-        training.train(epochs)
-        self.weights_, self.losses_ = training.weights(), training.losses
-
-    def reads_in_order(self, data: Dataset) -> bool:
-        """Whether the model predicts what comes next, and so is validated on the latest likes."""
-        return False
-
-    def _validated_epoch_count(self, data: Dataset) -> int:
-        validation = hold_out(
-            data, self.settings.seed, _VALIDATION_USERS, latest=self.reads_in_order(data)
-        )
-        if validation is None:
-            return _EPOCHS_WITHOUT_VALIDATION
+        if self.settings.epochs or not (validation := self._validation(data)):
+            self._train(self.training(data), self.settings.epochs or _EPOCHS_WITHOUT_VALIDATION)
+            return
 
         def quality(weights: dict[str, Floats]) -> float:
             trial = self._successor(validation.train)
             trial.weights_ = weights
             return validation.ndcg(trial.score_queries, self.settings.threads)
 
-        return self.training(validation.train).best_epoch_count(quality)
+        weights, losses = self.training(validation.train).best_weights(quality)
+        held_share = len(validation.held_out.items) / len(data.likes.items)
+        epochs = math.ceil(_CATCHING_UP * held_share * len(losses))
+        self._train(self.training(data, weights, losses), epochs)
+
+    def _validation(self, data: Dataset) -> Validation | None:
+        if (count := len(data.likes.items)) > _MOST_LIKES_IN_A_SEARCH:
+            raise TercetError(
+                f"{self.name} would take too long to choose its epochs on {count:,} likes: the "
+                f"limit is {_MOST_LIKES_IN_A_SEARCH:,}. Set epochs, each of which takes about a "
+                "minute for a million likes, or use auto, als or transe, which suit large data."
+            )
+        return hold_out(
+            data, self.settings.seed, _VALIDATION_USERS, latest=self.reads_in_order(data)
+        )
+
+    def _train(self, training: "Training", epochs: int) -> None:
+        training.train(epochs)
+        self.weights_, self.losses_ = training.weights(), training.losses
+
+    def adapt(self, data: Dataset, change: Change) -> None:
+        """Only changed users and new nodes move, so that other lists hold still."""
+        if len(data.likes.items) > 2 * len(change.before.likes.items):
+            self._train(self.training(data), len(self.losses_))
+            return
+        owners = resolve_name(self.network_class).owners
+        self.weights_, moving = carried_weights(self.weights_, owners, data, change)
+        if moving:
+            training = self.training(data, self.weights_)
+            for name, table in training.network.tables.items():
+                table.move_only(moving.get(name))
+            training.train(math.ceil(len(self.losses_) / _EPOCHS_A_REFINEMENT), "Updating")
+            self.weights_ = training.weights()
+
+    def reads_in_order(self, data: Dataset) -> bool:
+        """Whether the model predicts what comes next, and so is validated on the latest likes."""
+        return False
 
     @cached_property
     def _fitted(self) -> "Network":

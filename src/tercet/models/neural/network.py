@@ -13,21 +13,28 @@ from torch.nn import functional
 
 from tercet.arrays import Bools, Floats, Ints
 from tercet.data.dataset import Dataset
+from tercet.memory import require_memory
+from tercet.models.neural.carrying import Owners
 from tercet.models.neural.examples import Likes, step_count
 from tercet.models.neural.tables import Table, as_array, as_floats
 from tercet.ranking.queries import Queries, Scores, dense
 
+_COPIES_IN_TRAINING = 6  # the values, their gradient, Adam's two, their average and the best so far
+
 
 class Network(ABC):
-    """Without `weights` it starts at random and learns. With them it only scores."""
+    """Without `weights` it starts at random and learns. With them it scores, or `learns` on."""
 
+    owners: ClassVar[dict[str, Owners]]
+    """The tables whose rows belong to something in the dataset."""
     largest_gradient: ClassVar[float] = math.inf
-    most_epochs: ClassVar[int] = 190
-    """Where the search for the best number of epochs gives up."""
+    most_epochs: ClassVar[int] = 50
+    """Where the search for the best number of epochs gives up on 50,000 likes."""
 
     def __init__(
-        self, data: Dataset, settings: Any, weights: Mapping[str, Floats] | None = None
+        self, data: Dataset, settings: Any, weights: Mapping[str, Floats] | None, learns: bool
     ) -> None:
+        self._learns = learns
         self.data, self.settings, self._given = data, settings, weights
         self.generator = np.random.default_rng(settings.seed)
         self.tables: dict[str, Table] = {}
@@ -66,10 +73,13 @@ class Network(ABC):
         return step_count(len(self.data.likes.items), self.settings.batch)
 
     def table(self, name: str, first_values: Callable[[], Floats]) -> Table:
-        learning = self._given is None
         values = first_values() if self._given is None else self._given[name]
+        if self._learns:
+            what = f"Training {len(values):,} vectors of dimension {values.shape[1]:,}"
+            require_memory(_COPIES_IN_TRAINING * values.nbytes, what, "Set a lower dim.")
+            values = values.copy()
         tensor = torch.as_tensor(values, dtype=torch.float32, device=self.settings.device)
-        self.tables[name] = Table(tensor.contiguous().requires_grad_(learning))
+        self.tables[name] = Table(tensor.contiguous().requires_grad_(self._learns))
         return self.tables[name]
 
     def uniform(self, count: int, width: int, spread: float) -> Floats:
@@ -90,7 +100,7 @@ class Network(ABC):
 
     def dropped(self, values: Tensor, share: float) -> Tensor:
         """Dropout, while learning, drawn from the fit's own generator."""
-        if self._given is not None or not share:
+        if not (self._learns and share):
             return values
         kept = self.generator.random(tuple(values.shape), np.float32) >= share
         return values * as_floats(kept * np.float32(1 / (1 - share)), values)

@@ -1,13 +1,15 @@
 """RippleNet's memories: triples that spread out from a user's likes, addressed by the item."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from tercet.arrays import Floats, Ints
-from tercet.kernels.ripples import add_responses
+from tercet.kernels.lanes import LANES, aligned_zeros, padded
+from tercet.kernels.ripples import ROWS_AT_ONCE, responses
 from tercet.models.neural import tables
 from tercet.models.neural.bags import Bags
 from tercet.models.neural.edges import Edges, jitter
@@ -25,6 +27,7 @@ _MATCHES_A_TILE = {"cpu": 1 << 20, "cuda": 1 << 26}
 
 class RippleNetwork(Network):
     settings: RippleNetSettings
+    owners = {"entities": "items and entities", "relations": "relations"}
 
     def build(self) -> None:
         self.edges = Edges.of_items(self.data)
@@ -97,20 +100,39 @@ class RippleNetwork(Network):
         ends, end_of = np.unique(tails, return_inverse=True)
         keys = transformed(self.entities, asked // kinds, self.matrices, asked % kinds)
         values, items = rows(self.entities, ends), self.item_vectors()
+        if tables.has_kernels(keys):
+            scores, left = self._fused_scores(keys, values, key_of, end_of)
+        else:
+            scores, left = np.empty((len(queries), len(items)), np.float32), np.arange(len(items))
+        width = max(64, _MATCHES_A_TILE[self.settings.device] // heads.size)
+        for first in range(0, len(left), width):
+            vectors = rows(items, tile := left[first : first + width]).T
+            shares = (keys @ vectors)[as_index(key_of, keys)].softmax(2)
+            worths = (values @ vectors)[as_index(end_of, keys)]
+            scores[:, tile] = as_array(self.any_tail @ vectors + (shares * worths).sum((1, 2)))
+        return scores
 
-        def respond(vectors: Tensor) -> Tensor:
-            worths, common = values @ vectors.T, vectors @ self.any_tail[0]
-            if tables.has_kernels(keys):
-                # A shared exponential cannot be shifted by each user's largest, so it may overflow.
-                strengths, scores = (keys @ vectors.T).exp_(), common.repeat(len(queries), 1)
-                shared = as_array(strengths), as_array(worths)
-                if add_responses(*shared, key_of, end_of, as_array(scores)):
-                    return scores
-            shares = (keys @ vectors.T)[as_index(key_of, keys)].softmax(2)
-            return common + (shares * worths[as_index(end_of, keys)]).sum((1, 2))
+    def _fused_scores(
+        self, keys: Tensor, values: Tensor, key_of: Ints, end_of: Ints
+    ) -> tuple[Floats, Ints]:
+        """The kernel's scores, and the items that it could not score."""
+        padding = keys.new_zeros(-(len(keys) + len(values) + 1) % ROWS_AT_ONCE, keys.shape[1])
+        vectors = as_array(torch.cat([keys, values, padding, self.any_tail]))
+        packs, count = self._item_packs, len(self.data.items)
+        scores, scratch = (
+            aligned_zeros(len(key_of), padded(count)),
+            aligned_zeros(len(vectors), LANES),
+        )
+        lost = responses(vectors, len(keys), key_of, end_of + len(keys), packs, scratch, scores)
+        return scores[:, :count], np.flatnonzero(lost.repeat(LANES)[:count])
 
-        width = 64 * max(1, _MATCHES_A_TILE[self.settings.device] // heads.size // 64)
-        return as_array(torch.cat([respond(vectors) for vectors in items.split(width)], 1))
+    @cached_property
+    def _item_packs(self) -> Floats:
+        items = as_array(self.item_vectors())
+        items = np.pad(items, [(0, -len(items) % LANES), (0, 0)])
+        packs = aligned_zeros(items.size // LANES, LANES).reshape(-1, items.shape[1], LANES)
+        packs[:] = items.reshape(-1, LANES, items.shape[1]).transpose(0, 2, 1)
+        return np.asarray(packs)
 
     def item_vectors(self) -> Tensor:
         return self.entities.values[: len(self.data.items)]

@@ -29,12 +29,12 @@ _FIRST_LENGTH = 0.3  # TransE's vectors have length 1, which would drown what th
 
 class SPKGNetwork(Network):
     settings: SPKGSettings
+    owners = {"entities": "items and entities", "popularity": "items", "relations": "relations"}
     largest_gradient = 5.0
-    most_epochs = 25  # with no cap, the search ran for minutes on 50,000 likes
+    most_epochs = 25
 
     def build(self) -> None:
         settings, dim, count = self.settings, self.settings.dim, len(self.data.items)
-        self.timed = in_time_order(self.data.likes)
         self.longest = max(settings.recent, settings.long_term)
         self.entities = self.table("entities", self._transe_vectors)
         self.popularity = self.random("popularity", count, 1, 0)
@@ -49,6 +49,10 @@ class SPKGNetwork(Network):
             self.gru = BidirectionalGRU(self, dim)
         if settings.attention:
             self.attention = self.linear("attention", dim, 1)
+
+    @cached_property
+    def timed(self) -> bool:
+        return in_time_order(self.data.likes)
 
     def _transe_vectors(self) -> Floats:
         graph, own = self.data.graph, self.settings

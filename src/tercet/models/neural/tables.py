@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tercet.arrays import Ints
+from tercet.arrays import Bools, Ints
 from tercet.kernels import sparse_rows
 from tercet.models.neural.bags import Bags
 
@@ -37,6 +37,14 @@ class Table:
 
     def __init__(self, values: Tensor) -> None:
         self.values = values
+        self._moving: Tensor | None = None
+
+    def move_only(self, moving: Bools | None) -> None:
+        """From now on, steps leave all rows but these as they are."""
+        if moving is None or not moving.any():
+            self.values.requires_grad_(False)
+        else:
+            self._moving = torch.as_tensor(moving, device=self.values.device)
 
     @cached_property
     def gradient(self) -> Tensor:
@@ -53,10 +61,14 @@ class Table:
 
     def step(self, step: int, lr: float, scale: float, decay: float) -> None:
         """One Adam step down `scale` times the gradient, in the rows used since the last step."""
+        if not self.values.requires_grad:
+            return
         if self.values.grad is not None:
             self.gradient.add_(self.values.grad)
             self.used.fill_(True)
             self.values.grad = None
+        if self._moving is not None:
+            self.used &= self._moving
         mean_rate, square_rate = sparse_rows.MEAN_RATE, sparse_rows.SQUARE_RATE
         rate = lr * (1 - (1 - square_rate) ** step) ** 0.5 / (1 - (1 - mean_rate) ** step)
         values, (means, squares, last_steps) = self.values.detach(), self._history

@@ -1,7 +1,7 @@
 """The one training loop of the graph-neural models."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
@@ -14,6 +14,8 @@ from tercet.progress import progress
 
 _AVERAGE_RECENCY = 3  # epoch t counts as t to this power in the averaged weights
 _GROWTH = 1.4  # each check comes after this many times the epochs of the last
+_FEWEST_A_CHECK = 3
+_USUAL_LIKES = 50_000
 _PATIENCE = 2
 _LEAST_GAIN = 1.005
 
@@ -31,9 +33,9 @@ def torch_threads(count: int) -> Iterator[None]:
 class Training:
     """Adam on a network's tables. The result is an average of the epochs, which is less noisy."""
 
-    def __init__(self, network: Network, name: str) -> None:
-        self.network, self.name = network, name
-        self.losses: list[float] = []
+    def __init__(self, network: Network, name: str, losses: Sequence[float] = ()) -> None:
+        """`losses` are those of the epochs that the network's weights are an average of."""
+        self.network, self.name, self.losses = network, name, list(losses)
         self._steps = 0
         self._averages = {
             key: table.values.detach().clone() for key, table in network.tables.items()
@@ -58,16 +60,23 @@ class Training:
                 self._end_epoch(sum(losses) / max(1, len(losses)))
                 advance(1)
 
-    def best_epoch_count(self, quality: Callable[[dict[str, Floats]], float]) -> int:
-        """Train until the weights' `quality` stops rising, and return the epochs at its peak."""
-        best, best_count, misses = -math.inf, 1, 0
-        while misses < _PATIENCE and len(self.losses) < self.network.most_epochs:
-            self.train(max(3, round(len(self.losses) * (_GROWTH - 1))), "Validating")
-            reached = quality(self.weights())
+    def best_weights(
+        self, quality: Callable[[dict[str, Floats]], float]
+    ) -> tuple[dict[str, Floats], list[float]]:
+        """Train until the weights' `quality` stops rising: those at its peak, and their losses."""
+        # More likes give more steps an epoch, so fewer epochs are needed, and fewer affordable.
+        most = (
+            self.network.most_epochs * (_USUAL_LIKES / len(self.network.data.likes.items)) ** 0.25
+        )
+        best, peak, misses = -math.inf, (self.weights(), self.losses[:]), 0
+        while misses < _PATIENCE and (left := int(most) - len(self.losses)) >= _FEWEST_A_CHECK:
+            count = max(_FEWEST_A_CHECK, round(len(self.losses) * (_GROWTH - 1)))
+            self.train(min(count, left), "Validating")
+            reached = quality(weights := self.weights())
             misses += 1
             if reached > best * _LEAST_GAIN:
-                best, best_count, misses = reached, len(self.losses), 0
-        return best_count
+                best, peak, misses = reached, (weights, self.losses[:]), 0
+        return peak
 
     def _step(self, loss: torch.Tensor) -> float:
         network, settings = self.network, self.network.settings

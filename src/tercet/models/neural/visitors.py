@@ -1,11 +1,12 @@
 """Vectors for people whom a network with one learned vector a user has not seen as they are now."""
 
-from functools import cached_property
-
 import numpy as np
+from scipy.sparse import csr_array
 
-from tercet.arrays import Bools, Floats
+from tercet.arrays import Bools, Floats, Ints
+from tercet.data.change import carried
 from tercet.data.dataset import Dataset
+from tercet.models.neural.bags import Bags
 from tercet.ranking.queries import Queries
 
 
@@ -15,10 +16,12 @@ class UserVectors:
     def __init__(self, data: Dataset, vectors: Floats) -> None:
         self.data, self.vectors = data, vectors
 
-    @cached_property
-    def _audiences(self) -> Floats:
-        likes, audience = self.data.likes, self.data.popularity
-        return np.asarray(likes.matrix(len(audience), 1 / audience[likes.items]).T @ self.vectors)
+    def _audiences(self, items: Ints) -> Floats:
+        likers = Bags(*self.data.likers)
+        fans = likers.entries(items).looked_up(likers.members)
+        shares = np.repeat(1 / fans.sizes.astype(np.float32), fans.sizes)
+        means = csr_array((shares, fans.members, fans.offsets), (len(items), len(self.vectors)))
+        return np.asarray(means @ self.vectors)
 
     def exist(self, queries: Queries) -> Bools:
         likes = queries.histories.likes
@@ -26,13 +29,14 @@ class UserVectors:
 
     def of(self, queries: Queries) -> Floats:
         likes, fitted = queries.histories.likes, self.data.histories.take(queries.users).likes
-        vectors = self.vectors[queries.users]
-        if np.array_equal(likes.offsets, fitted.offsets) and np.array_equal(
-            likes.items, fitted.items
-        ):
+        vectors = carried(self.vectors, queries.users)
+        if np.array_equal(likes.keys, fitted.keys):
             return vectors
-        now, then = (side.rows.astype(np.int64) << 32 | side.items for side in (likes, fitted))
-        new = likes.where(~np.isin(now, then) & (self.data.popularity[likes.items] > 0))
-        added = new.matrix(len(self.data.items), np.ones_like(new.weights)) @ self._audiences
+        new = likes.where(
+            ~np.isin(likes.keys, fitted.keys) & (self.data.popularity[likes.items] > 0)
+        )
+        items, places = np.unique(new.items, return_inverse=True)
+        added = np.zeros_like(vectors)
+        np.add.at(added, new.rows, self._audiences(items)[places])
         counts = np.maximum(1, fitted.sizes + new.sizes)[:, None]
         return np.asarray((fitted.sizes[:, None] * vectors + added) / counts, np.float32)
