@@ -7,7 +7,7 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 
-import httpx
+import httpx2
 import pytest
 from fastapi.testclient import TestClient
 
@@ -29,7 +29,7 @@ class Client(Asking, TestClient):
     pass
 
 
-class RealClient(Asking, httpx.Client):
+class RealClient(Asking, httpx2.Client):
     pass
 
 

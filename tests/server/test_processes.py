@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 
-import httpx
+import httpx2
 import planted
 import psutil
 import pytest
@@ -28,7 +28,7 @@ def test_workers_share_feedback_and_metrics_and_a_kill_loses_nothing(path):
         client.headers["connection"] = "close"  # so that any worker may take each request
 
         def write():
-            with suppress(httpx.TransportError):
+            with suppress(httpx2.TransportError):
                 for n in count():
                     client.ask("/feedback", user_id=f"u{n}", item_id="red-1")
                     acknowledged.append(f"u{n}")
