@@ -1,4 +1,4 @@
-"""Finding items, facts and users by what someone types."""
+"""Items, facts and users as the page shows and searches them."""
 
 from typing import Any
 
@@ -6,39 +6,38 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tercet.arrays import Floats, Ints
+from tercet.arrays import Ints
 from tercet.data.dataset import Dataset
 from tercet.data.derived import derived
 from tercet.data.histories import Histories
 from tercet.data.ids import TEXT, value_text
 from tercet.data.names import named_node, relation_words
+from tercet.server.finding import Finder
 
 _MOST_FACTS = 20
-_MOST_WORDS = 12
 
 
 def find_items(data: Dataset, text: str, k: int) -> list[dict[str, Any]]:
-    weights = data.popularity.copy()
-    if data.blocked is not None:
-        weights[data.blocked] = -1
-    found = _best(_item_texts(data), weights, text, k).tolist()
-    if (exact := data.items.number(text.strip())) >= 0 and weights[exact] >= 0:
+    finder = _item_finder(data)
+    found = finder.best(text, k)
+    if (exact := data.items.number(text.strip())) >= 0 and finder.weights[exact] >= 0:
         found = list(dict.fromkeys([exact, *found]))[:k]
     return [named_item(data, item) | {"facts": facts_of(data, item)} for item in found]
 
 
 def find_facts(data: Dataset, text: str, k: int) -> list[dict[str, Any]]:
-    pairs, counts, texts = _fact_index(data)
+    pairs, finder = _fact_finder(data)
     return [
-        _fact(data, *pairs[row].tolist()) | {"items": int(counts[row])}
-        for row in _best(texts, counts, text, k)
+        _fact(data, *pairs[row].tolist()) | {"items": int(finder.weights[row])}
+        for row in finder.best(text, k)
     ]
 
 
 def find_users(data: Dataset, text: str, k: int) -> list[dict[str, Any]]:
-    sizes = data.likes.sizes
-    found = _best(_user_texts(data), sizes, text, k)
-    return [{"user_id": data.users[user], "likes": int(sizes[user])} for user in found]
+    finder = _user_finder(data)
+    return [
+        {"user_id": data.users[n], "likes": int(finder.weights[n])} for n in finder.best(text, k)
+    ]
 
 
 def latest_likes(data: Dataset, user: str, recent: Histories | None, k: int) -> dict[str, Any]:
@@ -102,8 +101,8 @@ def _filterable(data: Dataset, pairs: Ints, left_out: list[str]) -> Ints:
 
 
 @derived()
-def _fact_index(data: Dataset) -> tuple[Ints, Ints, pa.Array]:
-    """Each distinct (relation, node), how many items have it, and its words."""
+def _fact_finder(data: Dataset) -> tuple[Ints, Finder]:
+    """Each distinct (relation, node), and their words, weighed by how many items have them."""
     graph = data.graph
     offsets, relations, neighbours = graph.edges
     edges = np.column_stack([relations, neighbours])[: offsets[len(data.items)]]
@@ -113,7 +112,7 @@ def _fact_index(data: Dataset) -> tuple[Ints, Ints, pa.Array]:
     labels = pa.concat_arrays([_item_labels(data), graph.entity_names]).take(nodes)
     words = pa.array(map(relation_words, graph.relations.ids.to_pylist()), TEXT).take(relations)
     texts = pc.binary_join_element_wise(labels, words, pa.scalar(" ", TEXT))
-    return np.column_stack([relations, nodes]), counts, _folded(texts)
+    return np.column_stack([relations, nodes]), Finder(texts, counts)
 
 
 def _item_labels(data: Dataset) -> pa.Array:
@@ -122,30 +121,13 @@ def _item_labels(data: Dataset) -> pa.Array:
 
 
 @derived()
-def _item_texts(data: Dataset) -> pa.Array:
-    return _folded(_item_labels(data))
+def _item_finder(data: Dataset) -> Finder:
+    weights = data.popularity.copy()
+    if data.blocked is not None:
+        weights[data.blocked] = -1
+    return Finder(_item_labels(data), weights)
 
 
 @derived()
-def _user_texts(data: Dataset) -> pa.Array:
-    return _folded(data.users.ids)
-
-
-def _folded(texts: pa.Array) -> pa.Array:
-    """In lower case, with no accents or apostrophes, and with one space between words."""
-    plain = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKD"), r"[\p{Mn}'’]", "")
-    spaced = pc.replace_substring_regex(pc.utf8_lower(plain), r"[\p{P}\p{Z}\s]+", " ")
-    return pc.utf8_trim_whitespace(spaced)
-
-
-def _best(texts: pa.Array, weights: Floats | Ints, typed: str, k: int) -> Ints:
-    """Rows that hold every typed word: equal, then so begun, then heaviest. None below 0."""
-    wanted = _folded(pa.array([typed], TEXT))[0].as_py()
-    rows = np.flatnonzero(weights >= 0)
-    if typed.strip() and not wanted:
-        return rows[:0]
-    for word in wanted.split()[:_MOST_WORDS]:
-        rows = rows[np.asarray(pc.match_substring(texts.take(rows), word))]
-    found = texts.take(rows)
-    differs = ~np.asarray(pc.equal(found, wanted)), ~np.asarray(pc.starts_with(found, wanted))
-    return rows[np.lexsort((-weights[rows], *differs[::-1]))[:k]]
+def _user_finder(data: Dataset) -> Finder:
+    return Finder(data.users.ids, np.bincount(data.likers[1], minlength=len(data.users)))
