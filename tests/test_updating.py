@@ -1,5 +1,7 @@
 """An updated dataset against its plain reference: one read from all the rows at once."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import planted
@@ -11,9 +13,11 @@ import tercet
 from tercet.data.feedback import Events, Feedback
 from tercet.data.histories import Histories
 from tercet.data.ids import as_text
+from tercet.data.traits import Traits
 from tercet.data.updating.fading import DAY, half_life_seconds
 from tercet.data.updating.news import News, updated
 from tercet.data.updating.rows import Rows, with_rows
+from tercet.stored import kept_names
 
 
 def update(data, *tables, **news):
@@ -257,3 +261,36 @@ def test_rows_that_are_already_read_merge_alike_even_into_no_history():
     assert_same(update(planted.dataset(), rows), update(planted.dataset(), table))
     events = Events(np.array([0]), np.array([7]), np.array([3.0]), None)
     assert with_rows(Histories.empty(1), Feedback("counts"), events).weights.tolist() == [2]
+
+
+def kept_values(value):
+    if isinstance(value, dict):
+        return {name: kept_values(entry) for name, entry in value.items()}
+    if isinstance(value, Traits):
+        return kept_values(vars(value))
+    return list(map(kept_values, value)) if isinstance(value, tuple) else np.asarray(value).tolist()
+
+
+@pytest.mark.parametrize(
+    "news",
+    [
+        {"block": "red-1"},
+        {"items": {"item_id": ["new"], "club": ["red"]}},
+        {"users": {"user_id": ["red maker 0", "red maker 1"], "age": [1, 90]}},
+        {"interactions": {"user_id": ["new"], "item_id": ["red-1"], "rating": [5]}},
+        {"interactions": {"user_id": ["red-fan0"], "item_id": ["new"], "rating": [5]}},
+        {"half_life": 1},
+        {"forget": "red-fan0"},
+    ],
+)
+def test_what_an_update_hands_on_is_what_would_be_worked_out(news):
+    def everything(data):
+        owners = data, data.graph
+        return kept_values({n: getattr(o, n) for o in owners for n in kept_names(type(o))})
+
+    users = {"user_id": planted.fans(), "age": range(120)}
+    before = tercet.Dataset(planted.ratings(), planted.items(), users)
+    everything(before)
+    data = update(before, **news)
+    assert everything(data) == everything(data.replace(graph=replace(data.graph)))
+    assert (data.likers[1] is before.likers[1]) == bool(news.keys() & {"block", "items"})

@@ -59,12 +59,12 @@ def find_traits(data: "Dataset") -> Traits:
     )
     relations, nodes = relations[offsets[0] :], nodes[offsets[0] :]
     users = np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
-    keys, held = np.unique(relations.astype(np.int64) << 32 | nodes, return_inverse=True)
+    keys, facts = np.unique(relations.astype(np.int64) << 32 | nodes, return_inverse=True)
     is_member = (data.likes.sizes > 0)[users]
-    sizes = np.bincount(held[is_member], minlength=len(keys))
+    sizes = np.bincount(facts[is_member], minlength=len(keys))
     usable = (sizes >= FEWEST_MEMBERS) & data.is_public(keys & 0xFFFFFFFF)
-    keys, sizes, kept = keys[usable], sizes[usable], usable[held]
-    held = (np.cumsum(usable, dtype=np.int32) - 1)[held[kept]]
+    keys, sizes, kept = keys[usable], sizes[usable], usable[facts]
+    held = (np.cumsum(usable, dtype=np.int32) - 1)[facts[kept]]
     users, is_member = users[kept], is_member[kept]
     return Traits(
         keys >> 32, keys & 0xFFFFFFFF, offsets_of(kept)[offsets - offsets[0]], held,
@@ -87,7 +87,8 @@ def _sample(users: Ints, traits: Ints, sizes: Ints) -> Ints:
 def _ranges(
     data: "Dataset", users: Ints, traits: Ints, relations: Ints
 ) -> dict[str, tuple[Floats, Ints]]:
-    table, ranges = data.user_attributes, {}
+    table = data.user_attributes
+    ranges: dict[str, tuple[Floats, Ints]] = {}
     for name in table.named("number") + table.named("time"):
         values, own = to_quantities(table.columns[name]), np.full(len(data.users), -1, np.int32)
         fits = relations == data.graph.relations.number(name)

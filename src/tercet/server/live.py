@@ -9,8 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
 from tercet.data.histories import Histories
 from tercet.errors import TercetError, UnknownIdError
 from tercet.files import replacing
@@ -67,7 +65,7 @@ class Live:
         return await asyncio.wrap_future(written)
 
     async def change(self, kind: str, body: Any) -> Model:
-        """Add items, block or unblock. What the model refuses is not stored."""
+        """Add items, block, unblock or forget. What the model refuses is not stored."""
         return await self._prepare(self._change, kind, body)
 
     async def forget(self, user: str) -> bool:
@@ -76,15 +74,15 @@ class Live:
         data = (await self.current()).data
         if data.users.number(user) < 0 and not self.store.events_of(user):
             raise UnknownIdError(f"Cannot forget {user!r}: there is no such user.")
-        if np.flatnonzero(data.likes.sizes).tolist() == [data.users.number(user)]:
+        if data.active_users == 1 and data.likers[1][0] == data.users.number(user):
             raise TercetError(f"Cannot forget {user!r}: the model would have no likes at all.")
         mentions = is_mentioned(data, user)
-        # Requests wait for a stored change to be applied, so the slow steps come before it.
+        # Other workers wait for a stored change to be applied, so the slow steps come before it.
         await asyncio.to_thread(self.store.erase, user, mentions)
         from_file = await asyncio.to_thread(self._erase_from_file, user)
         await self._prepare(self._follow_file)
-        await asyncio.to_thread(self.store.forget, user, mentions)
-        await self.current()
+        await self.change("forget", self.store.digest(user))
+        await asyncio.to_thread(self.store.wipe, user, mentions)
         return from_file
 
     async def watch(self) -> None:

@@ -7,6 +7,7 @@ import platform
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from tercet.models.base.asking import plain_lists
@@ -40,10 +41,9 @@ def ready(model: Model, store: Store) -> Model:
 def warmed(model: Model) -> Model:
     """Ask each kind of question once, which compiles kernels, builds indexes and proves it."""
     data = model.data
-    user, item = (
-        data.users[int(data.likes.sizes.argmax())],
-        data.items[int(data.popularity.argmax())],
-    )
+    offsets, likers = data.likers
+    favourite = int(np.diff(offsets).argmax())
+    user, item = data.users[int(likers[offsets[favourite]])], data.items[favourite]
     model.answer(user)
     plain_lists(model, [user, user], 10)
     model.answer(explain=True)

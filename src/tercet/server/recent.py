@@ -9,7 +9,7 @@ from tercet.data.dataset import Dataset
 from tercet.data.feedback import Events
 from tercet.data.histories import Histories
 from tercet.data.updating.fading import unfaded
-from tercet.data.updating.rows import with_rows
+from tercet.data.updating.rows import redone
 from tercet.models.base.asking import Question
 from tercet.ranking.routing import Stated
 from tercet.server.folding import rows_of
@@ -42,4 +42,4 @@ def recent_entries(data: Dataset, events: Sequence[Event]) -> Histories | None:
     if data.feedback.kind != "ccdf":  # there, one count moves all of a user's ratings
         own = own.where(np.isin(own.items, items))
     added = Events(np.zeros(len(items), np.int32), items, rows.values, times)
-    return with_rows(unfaded(own), data.feedback, added)
+    return redone(unfaded(own), data.feedback, added)

@@ -169,9 +169,8 @@ class Store:
                     row = json.dumps(_without_mentions(body, user)), position
                     db.execute("UPDATE changes SET body = ? WHERE position = ?", row)
 
-    def forget(self, user: str, mentions: bool) -> None:
-        """Erase a user down to the file's bytes, and have every model forget them."""
-        self.add_change("forget", self.digest(user))
+    def wipe(self, user: str, mentions: bool) -> None:
+        """`erase`, down to the file's bytes."""
         self.erase(user, mentions)
         # Deleted rows linger in free space and in the log, until both are written anew.
         self._db.execute("VACUUM")

@@ -22,7 +22,8 @@ def update_file(model: Model, store: Store, target: Path, **news: Any) -> list[s
     model.save(target)
     # Only now, since a failed update changes nothing.
     for user in gone:
-        store.forget(user, is_mentioned(before, user))
+        store.add_change("forget", store.digest(user))
+        store.wipe(user, is_mentioned(before, user))
     if news.get("unblock"):  # or the next fit would find the store's block, and renew it
         items = item_numbers(model.data, news["unblock"], "items to unblock")
         store.add_change("unblock", [model.data.items[item] for item in items])

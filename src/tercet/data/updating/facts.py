@@ -11,7 +11,7 @@ from tercet.arrays import Ints
 from tercet.data.attributes import Attributes, read_attributes
 from tercet.data.columns import Roles
 from tercet.data.dataset import Dataset
-from tercet.data.graph import Graph, distinct_triples, resolved_links
+from tercet.data.graph import distinct_triples, resolved_links
 from tercet.data.ids import Vocabulary
 from tercet.data.statements import Statements, read_statements
 from tercet.data.tables import Table
@@ -107,13 +107,3 @@ def renumbered(statements: Statements, entities: Vocabulary, relations: Vocabula
         item_links=relinked(statements.item_links),
         user_links=relinked(statements.user_links),
     )
-
-
-def with_room(graph: Graph, item_count: int, user_count: int) -> Graph:
-    """The graph with more items and users, who have no facts."""
-    triples = graph.triples
-    if item_count > graph.item_count:
-        triples = triples.copy()
-        ends = triples[:, ::2]
-        ends[ends >= graph.item_count] += item_count - graph.item_count
-    return replace(graph, item_count=item_count, user_count=user_count, triples=triples)

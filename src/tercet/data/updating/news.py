@@ -18,8 +18,9 @@ from tercet.data.ids import TEXT, id_list
 from tercet.data.lookup import item_numbers
 from tercet.data.sources import read_sources
 from tercet.data.statements import read_links
-from tercet.data.tables import Reading, Source, Table
-from tercet.data.updating.facts import id_column, with_attributes, with_room, with_statements
+from tercet.data.tables import Source, Table
+from tercet.data.updating.carrying import hand_on_totals, with_room
+from tercet.data.updating.facts import id_column, with_attributes, with_statements
 from tercet.data.updating.fading import DAY, faded, half_life_seconds, unfaded
 from tercet.data.updating.forgetting import without_users
 from tercet.data.updating.rows import (
@@ -86,6 +87,7 @@ def updated(before: Dataset, news: News) -> tuple[Dataset, Change]:
     data.histories = faded(data.histories, data.feedback, data.half_life)
     data.blocked = _blocked(data, news)
     data.report = _report(data)
+    hand_on_totals(before, data)
 
     old_users = np.arange(len(gone), dtype=np.int32)
     old_users[len(before.users) :] = -1
@@ -97,12 +99,11 @@ def updated(before: Dataset, news: News) -> tuple[Dataset, Change]:
 
 def _with_tables(data: Dataset, news: News, notes: list[str]) -> tuple[Dataset, Events]:
     """Everything merged but the graph, and the new rows as numbers."""
-    earlier = data.reading
-    reading = Reading(
-        earlier.columns | named_columns(news.columns),
-        news.encoding or earlier.encoding,
-        news.decimal or earlier.decimal,
-        news.date_order or earlier.date_order,
+    reading = data.reading.given(
+        named_columns(news.columns),
+        encoding=news.encoding,
+        decimal=news.decimal,
+        date_order=news.date_order,
     )
     roles = Roles(reading.columns)
     rows = news.interactions if isinstance(news.interactions, Rows) else None

@@ -1,17 +1,19 @@
 """New interactions, merged into the histories as if the fit had read them after its own."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from tercet.arrays import Floats, Ints, distinct
+from tercet.arrays import Floats, Ints, offsets_of
 from tercet.data.columns import Roles
 from tercet.data.dataset import Dataset
 from tercet.data.derived import derived
 from tercet.data.feedback import Events, Feedback, read_feedback, to_histories
 from tercet.data.histories import Histories
 from tercet.data.tables import Table
+from tercet.data.updating.carrying import with_more_rows
 from tercet.errors import TercetError
 
 UNRATED_LIKE = np.inf
@@ -80,11 +82,34 @@ def top_rating(data: Dataset) -> float:
 
 
 def with_rows(histories: Histories, rule: Feedback, events: Events) -> Histories:
-    """The histories, which must not be faded, with more events. Only touched entries are redone."""
-    touched = np.zeros(len(histories.items), bool)
-    if rule.kind == "ccdf":  # one count moves all of its user's ratings
-        touched = np.isin(histories.rows, distinct(events.users))
-    elif len(touched):
+    """The histories, which must not be faded, with more events."""
+    users, rows = np.unique(events.users, return_inverse=True)
+    own = Events(rows.astype(np.int32), events.items, events.values, events.times)
+    return _spliced(histories, users, redone(histories.take(users), rule, own))
+
+
+def _spliced(histories: Histories, users: Ints, later: Histories) -> Histories:
+    """The histories with the rows of some users, who ascend, replaced."""
+    sizes = histories.sizes
+    sizes[users] = later.sizes
+    starts, stops = (histories.offsets[rows].tolist() for rows in (users, users + 1))
+    between = list(map(slice, [0, *stops], [*starts, None]))
+    replaced = list(map(slice, later.offsets.tolist(), [*later.offsets[1:].tolist(), None]))
+
+    def column(name: str) -> Any:
+        old, new = getattr(histories, name), getattr(later, name)
+        if old is None:
+            return None
+        pairs = zip(between, replaced, strict=True)
+        return np.concatenate([part for kept, own in pairs for part in (old[kept], new[own])])
+
+    return Histories(offsets_of(sizes), *(column(field.name) for field in fields(Histories)[1:]))
+
+
+def redone(histories: Histories, rule: Feedback, events: Events) -> Histories:
+    """`with_rows` where every row has events. Only the entries that they touch are made anew."""
+    touched = np.full(len(histories.items), rule.kind == "ccdf")  # one count moves all ratings
+    if len(touched):
         keys, new_keys = histories.keys, events.users.astype(np.int64) << 32 | events.items
         places = np.searchsorted(keys, new_keys).clip(max=len(keys) - 1)
         touched[places[keys[places] == new_keys]] = True
@@ -97,12 +122,12 @@ def with_rows(histories: Histories, rule: Feedback, events: Events) -> Histories
         np.append(_values(old, rule), events.values),
         None if old.times is None or events.times is None else np.append(old.times, events.times),
     )
-    redone = to_histories(both, rule, len(histories))
-    if redone.ratings is not None:
-        redone.ratings[redone.ratings == UNRATED_LIKE] = np.nan
-    if histories.counts is not None and redone.counts is None:
-        redone = replace(redone, counts=counts_of(redone, rule))
-    return histories.merged(redone)
+    later = to_histories(both, rule, len(histories))
+    if later.ratings is not None:
+        later.ratings[later.ratings == UNRATED_LIKE] = np.nan
+    if histories.counts is not None and later.counts is None:
+        later = replace(later, counts=counts_of(later, rule))
+    return histories.merged(later)
 
 
 def _values(histories: Histories, rule: Feedback) -> Floats:
@@ -123,5 +148,6 @@ def counts_of(histories: Histories, rule: Feedback) -> Floats:
 
 def with_row_count(histories: Histories, count: int) -> Histories:
     """The histories with empty rows added at the end."""
-    offsets: Ints = np.pad(histories.offsets, (0, count - len(histories)), "edge")
-    return replace(histories, offsets=offsets)
+    if count == len(histories):
+        return histories
+    return replace(histories, offsets=with_more_rows(histories.offsets, count))
