@@ -1,6 +1,7 @@
 """The kernels' losses against the papers' formulas in NumPy, and their finite differences."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -18,10 +19,8 @@ from tercet.kernels.formulas import (
     TRANSM,
 )
 from tercet.kernels.hashing import known_triples
-from tercet.kernels.pooling import pool_back
 from tercet.kernels.softmax import BARRED
-from tercet.kernels.targets import CPU
-from tercet.training.blocks import Block, block_slopes
+from tercet.training.blocks import Block, differentiate
 from tercet.training.contrast import ContrastEpochs, Groups
 from tercet.training.embedding import Embedding
 from tercet.training.problem import Problem, Runs
@@ -52,6 +51,17 @@ def finite_differences(loss, embedding):
             slope[place] = (higher - loss(*tables)) / 2e-6
             table[place] += 1e-6
     return loss(*tables), *slopes
+
+
+def slopes_agree(loss, embedding, differentiate, owners, groups=1):
+    value, along_nodes, along_relations = finite_differences(loss, embedding)
+    node_rows = np.ones((len(owners), embedding.nodes.shape[1]), np.float32)
+    relation_rows = np.ones((groups, embedding.relations.shape[1]), np.float32)
+    assert differentiate(node_rows, relation_rows) == pytest.approx(value, rel=1e-4)
+    sums = np.zeros_like(embedding.nodes)
+    np.add.at(sums, owners, node_rows)
+    np.testing.assert_allclose(sums, along_nodes, atol=2e-3)
+    np.testing.assert_allclose(relation_rows.sum(0), along_relations[0], atol=2e-3)
 
 
 def run_margin(formula, embedding, triples, choices, head_share, metric, rate, seed=0):
@@ -115,7 +125,9 @@ def test_softmax_slopes_are_the_gradient(formula, norm, side, pooled):
     pools = Runs(np.array([0, 2, 3]), np.int32([0, 3, 1]), np.float32([1, 2, 1]))
     answers = Runs(np.array([0, 2, 3]), np.int32([2, 4, 5]), np.float32([1, 0.5, 2]))
     candidates, log_chances = np.int32([2, 3, 4, 5]), np.log([1, 0.5, 0.2, 1])
-    block = Block(0, side, pools if pooled else np.int32([0, 1]), answers, candidates, log_chances)
+    askers, barred = (pools, [-1, 1, -1]) if pooled else (np.int32([0, 1]), [])
+    places = replace(answers, nodes=answers.nodes - 2)
+    block = Block(0, side, askers, candidates, log_chances, places, np.int32(barred))
     metric = L1 if norm == 1 else L2_SQUARED
 
     def loss(nodes, relations):
@@ -135,17 +147,7 @@ def test_softmax_slopes_are_the_gradient(formula, norm, side, pooled):
         return total
 
     embedding = embedding_of(formula, 6)
-    value, along_nodes, along_relations = finite_differences(loss, embedding)
-    slopes = block_slopes(embedding, block, norm, temperature=0.7)
-    sums = np.zeros_like(embedding.nodes)
-    sums[candidates] += slopes.candidates
-    if pooled:
-        CPU.run(pool_back, 2, sums, *vars(pools).values(), *slopes.pooled, slopes.askers)
-    else:
-        sums[:2] += slopes.askers
-    assert slopes.loss == pytest.approx(value, rel=1e-4)
-    np.testing.assert_allclose(sums, along_nodes, atol=2e-3)
-    np.testing.assert_allclose(slopes.relation, along_relations, atol=2e-3)
+    slopes_agree(loss, embedding, partial(differentiate, embedding, block, norm, 0.7), block.owners)
 
 
 @FORMULAS
@@ -186,9 +188,4 @@ def test_slopes_with_shared_negatives_are_the_gradient(formula, norm, adversaria
             total += groups.weights[group, seat] * value
         return total
 
-    value, along_nodes, along_relations = finite_differences(loss, embedding)
-    gradient, sums = epochs.gradient(groups), np.zeros_like(embedding.nodes)
-    np.add.at(sums, gradient.nodes, gradient.along_nodes)
-    assert gradient.loss == pytest.approx(value, rel=1e-4)
-    np.testing.assert_allclose(sums, along_nodes, atol=2e-3)
-    np.testing.assert_allclose(gradient.along_relations.sum(0), along_relations[0], atol=2e-3)
+    slopes_agree(loss, embedding, partial(epochs.differentiate, groups), groups.owners, groups=2)

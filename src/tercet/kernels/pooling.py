@@ -10,9 +10,11 @@ from numba import float32
 
 from tercet.kernels.hashing import below, fraction, scramble
 from tercet.kernels.jit import device, kernel
-from tercet.kernels.lanes import row
+from tercet.kernels.lanes import lanes, prefetch, row
 from tercet.kernels.targets import CPU, Held, Target
-from tercet.kernels.vectors import accumulate, add_scaled, dot, length, scale
+from tercet.kernels.vectors import add_scaled, dot, length, scale
+
+_AHEAD = 8
 
 
 @device
@@ -22,6 +24,8 @@ def pool_row(
     """Add up a pool in its row of zeros, and note the length that it had before scaling."""
     dim = table.shape[1]
     for entry in range(offsets[n], offsets[n + 1]):
+        for i in lanes(dim if entry + _AHEAD < len(members) else 0):
+            prefetch(row(table, members[entry + _AHEAD]), i)
         add_scaled(row(pooled, n), row(table, members[entry]), weights[entry], dim)
     before = length(row(pooled, n), dim)
     lengths[n] = before
@@ -40,23 +44,21 @@ def pool(
 
 @device
 def pool_back(
-    n: int, sums: Any, offsets: Any, members: Any, weights: Any,
-    pooled: Any, lengths: Any, slopes: Any,
-) -> None:  # fmt: skip
-    """Add to `sums` each member's gradient, given `slopes` along the pools. Overwrites those."""
+    n: int, sums: Any, offsets: Any, weights: Any, pooled: Any, lengths: Any, slopes: Any
+) -> None:
+    """Add each entry's gradient to its row, given `slopes` along the pools. Overwrites those."""
     dim, slope = sums.shape[1], row(slopes, n)
     add_scaled(slope, row(pooled, n), -dot(slope, row(pooled, n), dim), dim)
     for entry in range(offsets[n], offsets[n + 1]):
-        accumulate(row(sums, members[entry]), slope, weights[entry] / lengths[n], dim)
+        add_scaled(row(sums, entry), slope, weights[entry] / lengths[n], dim)
 
 
 @kernel
-def choose_answers(offsets: Any, eligible: Any, share: float, seed: int) -> Any:
-    """Pick from each run a random `share` of its `eligible` entries, to predict from the others.
+def choose_answers(offsets: Any, eligible: Any, share: float, seed: int, picked: Any) -> None:
+    """Mark in each run a random `share` of its `eligible` entries, to predict from the others.
 
     Where a run allows it, at least one entry is picked and at least one is not.
     """
-    picked = np.zeros(len(eligible), np.bool_)
     for n in range(len(offsets) - 1):
         start, stop = offsets[n], offsets[n + 1]
         if stop - start < 2:
@@ -68,4 +70,3 @@ def choose_answers(offsets: Any, eligible: Any, share: float, seed: int) -> Any:
         if count == 0 or count == stop - start:
             entry = start + np.int64(below(scramble(seed + start), stop - start))
             picked[entry] = eligible[entry] and count == 0
-    return picked

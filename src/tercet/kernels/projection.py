@@ -13,8 +13,10 @@ from numba import float32
 
 from tercet.kernels.formulas import Formula
 from tercet.kernels.jit import device
-from tercet.kernels.lanes import lanes, load, row, spread, store, total
-from tercet.kernels.vectors import accumulate, add_scaled, clear, dot
+from tercet.kernels.lanes import lanes, load, prefetch, row, spread, store, total
+from tercet.kernels.vectors import accumulate, add_scaled, dot
+
+_AHEAD = 8  # rows fetched before they are needed, as a large table lies outside the cache
 
 
 class Projection(NamedTuple):
@@ -36,6 +38,8 @@ def _projection(
         points: Any, spares: Any, memos: Any, squares: Any,
     ) -> None:  # fmt: skip
         dim, group = points.shape[1], n // size
+        for i in lanes(table.shape[1] if n + _AHEAD < len(numbers) else 0):
+            prefetch(row(table, numbers[n + _AHEAD]), i)
         node, relation, spare = row(table, numbers[n]), row(relations, which[group]), row(spares, n)
         memo, side, sums = prepare(node, relation, spare, dim), spread(sides[group]), spread(0)
         for i in lanes(dim):
@@ -73,20 +77,28 @@ def constraining(constrain: Callable[..., None]) -> Callable[..., None]:
     return constrain_row
 
 
-@device
-def add_row(n: int, sums: Any, numbers: Any, rows: Any) -> None:
-    accumulate(row(sums, numbers[n]), row(rows, n), float32(1), sums.shape[1])
+@cache
+def adagrad(constrain: Callable[..., None]) -> Callable[..., None]:
+    @device
+    def move_row(
+        n: int, table: Any, squares: Any, gradients: Any, numbers: Any, offsets: Any, sources: Any,
+        rate: float, dim: int,
+    ) -> None:  # fmt: skip
+        """Step a row against the sum of its gradients, which overwrites the first of them.
 
+        One accumulator a row keeps the gradient's direction and costs no second table.
+        """
+        number, width = numbers[n], table.shape[1]
+        soon = n + _AHEAD if n + _AHEAD < len(numbers) else n
+        for i in lanes(width):
+            prefetch(row(table, numbers[soon]), i)
+            prefetch(row(gradients, sources[offsets[soon]]), i)
+        gradient = row(gradients, sources[offsets[n]])
+        for entry in range(offsets[n] + 1, offsets[n + 1]):
+            add_scaled(gradient, row(gradients, sources[entry]), float32(1), width)
+        square = squares[number] + dot(gradient, gradient, width)
+        squares[number] = square
+        add_scaled(row(table, number), gradient, float32(-rate) / math.sqrt(square), width)
+        constrain(row(table, number), dim)
 
-@device
-def adagrad(n: int, table: Any, sums: Any, squares: Any, numbers: Any, rate: float) -> None:
-    """Step a row against its gradient in `sums`, and clear that. The numbers are distinct.
-
-    One accumulator a row keeps the gradient's direction and costs no second table.
-    """
-    number, width = numbers[n], table.shape[1]
-    gradient = row(sums, number)
-    square = squares[number] + dot(gradient, gradient, width)
-    squares[number] = square
-    add_scaled(row(table, number), gradient, float32(-rate) / math.sqrt(square), width)
-    clear(gradient, width)
+    return move_row

@@ -27,8 +27,13 @@ class Target:
     def empty(self, *shape: int) -> Held:
         raise NotImplementedError
 
-    def zeros(self, *shape: int) -> Held:
+    def clear(self, table: Held) -> None:
         raise NotImplementedError
+
+    def zeros(self, *shape: int) -> Held:
+        table = self.empty(*shape)
+        self.clear(table)
+        return table
 
     def products(self, pairing: Pairing, queries: Held, candidates: Held, groups: int = 1) -> Held:
         """A row for each query, and a column for each candidate of its group."""
@@ -76,6 +81,9 @@ class Cpu(Target):
 
     def zeros(self, *shape: int) -> Held:
         return np.zeros(shape, np.float32)
+
+    def clear(self, table: Held) -> None:
+        table.view(np.uint8).fill(0)  # bytes are filled several times as fast as floats
 
     def products(self, pairing: Pairing, queries: Held, candidates: Held, groups: int = 1) -> Held:
         if pairing is not DOT:

@@ -26,7 +26,7 @@ class TransR(Translational):
         settings = self.settings
         if not settings.transe_epochs:
             return super()._trainer(data)
-        problem = Problem.recommending(data, settings.graph_weight > 0)
+        problem = Problem.of(data, settings)
         transe = Trainer(TRANSE, problem, settings)
         transe.train(settings.transe_epochs)
         start = first_embedding(TRANSR, problem, settings, transe.embedding)

@@ -6,7 +6,7 @@ which are of the right kind and so hard; some nodes drawn from all; and its aske
 lies near itself and would otherwise be its own best answer.
 """
 
-from functools import partial
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from tercet.kernels.softmax import BARRED
 from tercet.kernels.targets import Held
 from tercet.kernels.vectors import into_unit_ball, to_unit_length
 from tercet.threads import parallel_map
+from tercet.training.adagrad import Moves
 from tercet.training.embedding import Embedding
 from tercet.training.epochs import AdagradEpochs
 from tercet.training.problem import Problem
@@ -44,13 +45,10 @@ class Groups(NamedTuple):
     bias: Floats
     """What each candidate's logit gains as a negative: the log of how many nodes it stands for."""
 
-
-class Gradient(NamedTuple):
-    loss: float
-    nodes: Ints
-    along_nodes: Held
-    relations: Ints
-    along_relations: Held
+    @property
+    def owners(self) -> Ints:
+        """The node that each row of the groups' gradient belongs to."""
+        return np.concatenate([self.askers.ravel(), self.candidates.ravel()], dtype=np.int32)
 
 
 class ContrastEpochs(AdagradEpochs):
@@ -80,6 +78,12 @@ class ContrastEpochs(AdagradEpochs):
         self.sizes = (nth + 1) * counts // cuts - nth * counts // cuts
         self.starts = offsets_of(self.sizes)
 
+    @property
+    def constrain_node(self) -> Callable[..., None]:
+        """No node is held to the unit sphere: its length says how general it is."""
+        constrain = self.embedding.formula.constrain_node
+        return into_unit_ball if constrain is to_unit_length else constrain
+
     def run(self, epoch: int) -> float:
         settings, embedding = self.settings, self.embedding
         generator = np.random.default_rng([settings.seed, epoch])
@@ -89,25 +93,26 @@ class ContrastEpochs(AdagradEpochs):
         if settings.epochs:  # then the rate falls to nothing, and Adagrad need not slow steps
             self.nodes.forget(_MEMORY)
             self.relations.forget(_MEMORY)
-        # No node is held to the unit sphere: its length says how general it is.
-        constrain = embedding.formula.constrain_node
-        constrain = into_unit_ball if constrain is to_unit_length else constrain
         loss = 0.0
         for number, step in enumerate(steps):
             drawn = generator.integers(len(embedding.nodes), size=(len(step), settings.negatives))
-            count = min(self.threads, len(step))
-            work = partial(self._share, shuffled, step, drawn, count)
-            for gradient in parallel_map(work, range(count), count):
-                loss += gradient.loss
-                self.nodes.add(gradient.nodes, gradient.along_nodes)
-                self.relations.add(gradient.relations, gradient.along_relations)
+            groups = self._groups(shuffled, step, drawn)
             left = 1 - (epoch + number / len(steps)) / (settings.epochs or np.inf)
-            self.step(settings.lr * max(left, 0.01), constrain)
+            loss += self._train(groups, settings.lr * max(left, 0.01))
         return loss / len(self.kinds)
 
-    def _share(self, shuffled: Ints, step: Ints, drawn: Ints, count: int, nth: int) -> Gradient:
-        own = slice(nth * len(step) // count, (nth + 1) * len(step) // count)
-        return self.gradient(self._groups(shuffled, step[own], drawn[own]))
+    def _train(self, groups: Groups, rate: float) -> float:
+        total = len(groups.relations)
+        count = min(self.threads, total)
+        cuts = [slice(n * total // count, (n + 1) * total // count) for n in range(count)]
+        shares = [Groups(*(field[cut] for field in groups)) for cut in cuts]
+        owners = [share.owners for share in shares]
+        along_nodes = self.nodes.gradients([len(own) for own in owners])
+        along_relations = self.relations.gradients([len(share.relations) for share in shares])
+        work = list(zip(shares, along_nodes, along_relations, strict=True))
+        losses = parallel_map(lambda parts: self.differentiate(*parts), work, count)
+        self.step(Moves.of(np.concatenate(owners)), Moves.of(groups.relations), rate)
+        return sum(losses)
 
     def _groups(self, shuffled: Ints, numbers: Ints, drawn: Ints) -> Groups:
         size, sizes, seats = self.size, self.sizes[numbers, None], np.arange(self.size)
@@ -128,10 +133,11 @@ class ContrastEpochs(AdagradEpochs):
         relations, weights = (kinds // 2).astype(np.int32), self.weights[questions] * taken
         return Groups(relations, 1 - 2 * (kinds % 2), askers, weights, candidates, bias)
 
-    def gradient(self, groups: Groups) -> Gradient:
+    def differentiate(self, groups: Groups, along_nodes: Held, along_relations: Held) -> float:
+        """The loss. Its slopes overwrite a row for each of `groups.owners`, and for each group."""
         embedding, settings, target = self.embedding, self.settings, self.embedding.target
         (count, size), total = groups.askers.shape, groups.askers.size
-        nodes = np.concatenate([groups.askers.ravel(), groups.candidates.ravel()], dtype=np.int32)
+        nodes = groups.owners
         queries = embedding.points(embedding.nodes, nodes[:total], groups.relations, groups.sides)
         ends = embedding.points(embedding.nodes, nodes[total:], groups.relations)
 
@@ -148,10 +154,9 @@ class ContrastEpochs(AdagradEpochs):
         )  # fmt: skip
         along = target.products_back(pairing, queries.rows, ends.rows, count, slopes)
 
-        along_nodes = target.zeros(len(nodes), embedding.nodes.shape[1])
-        along_relations = target.zeros(count, embedding.relations.shape[1])
+        target.clear(along_nodes)
+        target.clear(along_relations)
         slots = np.split(np.arange(len(nodes)), [total])
         for parts in zip((queries, ends), along, stretches, slots, strict=True):
             embedding.points_back(*parts, along_nodes, along_relations)
-        loss = float(target.get(losses).sum())
-        return Gradient(loss, nodes, along_nodes, groups.relations, along_relations)
+        return float(target.get(losses).sum())

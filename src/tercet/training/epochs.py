@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tercet.kernels.targets import CPU
-from tercet.training.adagrad import Adagrad
+from tercet.training.adagrad import Adagrad, Moves
 from tercet.training.embedding import Embedding
 from tercet.training.problem import Problem
 from tercet.training.settings import TrainingSettings
@@ -42,10 +42,14 @@ class AdagradEpochs(Epochs):
             # L1 distances between unit vectors grow with the dimension, and L2 ones do not.
             self.sharpness /= np.float32(settings.dim**0.5 / 2)
 
-    def step(self, rate: float, constrain_node: Callable[..., None]) -> None:
-        formula, width = self.embedding.formula, self.embedding.width
-        self.nodes.step(rate * self.settings.node_pace, constrain_node, width, self.threads)
-        self.relations.step(rate, formula.constrain_relation, width, self.threads)
+    @property
+    def constrain_node(self) -> Callable[..., None]:
+        return self.embedding.formula.constrain_node
+
+    def step(self, nodes: Moves, relations: Moves, rate: float) -> None:
+        formula, rest = self.embedding.formula, (self.embedding.width, self.threads)
+        self.nodes.step(nodes, rate * self.settings.node_pace, self.constrain_node, *rest)
+        self.relations.step(relations, rate, formula.constrain_relation, *rest)
 
     def state(self) -> dict[str, Any]:
         return {"node_squares": self.nodes.squares, "relation_squares": self.relations.squares}

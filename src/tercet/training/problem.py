@@ -1,6 +1,6 @@
 """What a translational model is trained on: facts and, for a recommender, likes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from tercet.arrays import Bools, Floats, Ints, Ragged, offsets_of, spans
 from tercet.data.dataset import Dataset
 from tercet.data.graph import Graph
 from tercet.data.histories import Histories
+from tercet.training.settings import TranslationalSettings
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,16 @@ class Runs(Ragged):
         entries = spans(self.offsets[numbers], sizes)
         return Runs(offsets_of(sizes), self.nodes[entries], self.weights[entries])
 
+    def only(self, runs: Bools) -> "Runs":
+        if runs.all():
+            return self
+        keep = np.repeat(runs, self.sizes)
+        return Runs(offsets_of(self.sizes[runs]), self.nodes[keep], self.weights[keep])
+
     def where(self, keep: Bools) -> "Runs":
-        return Runs(offsets_of(keep)[self.offsets], self.nodes[keep], self.weights[keep])
+        entries = np.flatnonzero(keep)  # a random mask is slow to index by
+        offsets = np.searchsorted(entries, self.offsets)
+        return Runs(offsets, self.nodes[entries], self.weights[entries])
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,16 @@ class Problem:
         graph = data.graph
         facts = graph.triples if with_facts else graph.triples[:0]
         return cls(graph.node_count, len(graph.relations) + 1, facts, data)
+
+    @classmethod
+    def of(cls, data: Dataset, settings: TranslationalSettings) -> "Problem":
+        """`recommending`, without the users' nodes where these settings would never read them."""
+        problem, graph = cls.recommending(data, settings.graph_weight > 0), data.graph
+        if settings.pools_users and not (
+            len(problem.facts) and graph.highest_node >= graph.first_user
+        ):
+            return replace(problem, node_count=graph.first_user)
+        return problem
 
     def with_inverses(self) -> "Problem":
         backwards = self.facts[:, ::-1] + np.array([0, self.relation_count, 0], np.int32)

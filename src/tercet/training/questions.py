@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from tercet.arrays import Floats, Ints, run_starts
+from tercet.arrays import Floats, Ints, distinct, run_starts
 from tercet.kernels.pooling import choose_answers
 from tercet.training.blocks import Block
 from tercet.training.problem import Problem, Runs, user_pools
 
 _ANSWER_SHARE = 0.5
+_MOST_ANSWERS = 8192  # of a block. "Which films are dramas?" has a share of the whole catalogue
 
 
 @dataclass(frozen=True)
@@ -20,40 +21,63 @@ class Questions:
     relation: int
     side: int
     askers: Ints | None
-    """None if each question is asked by a pool of some of its own answers."""
+    """None if each question is asked by a pool of some of its own answers. Then the choices are
+    the first nodes, and a pool may hold later ones."""
     answers: Runs
+    """As places among the choices."""
     choices: Ints
-    """The sorted nodes that could answer."""
+    """The nodes that could answer."""
     weight: float
 
     @cached_property
     def _rates(self) -> Floats:
         """How often each choice answers a question."""
-        counts = np.bincount(self.answers.nodes, minlength=self.choices[-1] + 1)[self.choices]
+        counts = np.bincount(self.answers.nodes, minlength=len(self.choices))
         return counts / len(self.answers) * (_ANSWER_SHARE if self.askers is None else 1)
 
-    def block(self, numbers: Ints, negatives: int, seed: int) -> Block:
-        """The numbered questions, with their answers and `negatives` more choices as candidates."""
-        answers = self.answers.take(numbers)
+    @cached_property
+    def _columns(self) -> Ints:
+        """All -1 between calls of `block`, so that none has to pay for every choice."""
+        return np.full(len(self.choices) + 1, -1, np.int32)
+
+    def block(self, numbers: Ints, negatives: int, generator: np.random.Generator) -> Block:
+        """The numbered questions, with their answers and `negatives` more choices as candidates.
+
+        Only one thread at a time may call this.
+        """
+        answers, count = self.answers.take(numbers), len(self.choices)
         askers: Ints | Runs
         if self.askers is None:
-            eligible = answers.nodes <= self.choices[-1]
-            picked = choose_answers(answers.offsets, eligible, _ANSWER_SHARE, seed)
+            seed, picked = int(generator.integers(2**62)), np.zeros(len(answers.nodes), bool)
+            choose_answers(answers.offsets, answers.nodes < count, _ANSWER_SHARE, seed, picked)
             askers, answers = answers.where(~picked), answers.where(picked)
+            members = askers.nodes
         else:
-            askers = self.askers[numbers]
+            askers, members = self.askers[numbers], answers.nodes[:0]
+        kept = 1.0
+        if min(len(answers.nodes), count) > max(_MOST_ANSWERS, negatives):
+            kept = _MOST_ANSWERS / len(answers.nodes)
         # A question's weight grows with its answers, but slower, so that no user dominates.
-        damping = np.repeat(self.weight / np.sqrt(np.maximum(answers.sizes, 1)), answers.sizes)
-        answers = replace(answers, weights=answers.weights * damping.astype(np.float32))
+        sizes = answers.sizes
+        damping = (self.weight / kept / np.sqrt(np.maximum(sizes, 1))).astype(np.float32)
+        answers = replace(answers, weights=answers.weights * np.repeat(damping, sizes))
+        if kept < 1:
+            answers = answers.where(generator.random(len(answers.nodes)) < kept)
 
-        candidates, log_chances = self.choices, np.zeros(len(self.choices))
-        if negatives < len(self.choices):
-            drawn = np.zeros(len(self.choices), bool)
-            drawn[np.random.default_rng(seed).choice(len(drawn), negatives, replace=False)] = True
-            drawn[np.searchsorted(self.choices, answers.nodes)] = True
-            missed = (1 - negatives / len(drawn)) * np.exp(-len(numbers) * self._rates[drawn])
-            candidates, log_chances = self.choices[drawn], np.log1p(-missed)
-        return Block(self.relation, self.side, askers, answers, candidates, log_chances)
+        if negatives >= count:
+            barred = np.where(members < count, members, -1)
+            chances = np.zeros(count)
+            return Block(self.relation, self.side, askers, self.choices, chances, answers, barred)
+        drawn = generator.choice(count, negatives, replace=False, shuffle=False)
+        drawn = distinct(np.concatenate([drawn, answers.nodes], dtype=np.int32)).astype(np.intp)
+        missed = (1 - negatives / count) * np.exp(-len(numbers) * kept * self._rates[drawn])
+        columns = self._columns
+        columns[drawn] = np.arange(len(drawn))
+        answers = replace(answers, nodes=columns.take(answers.nodes))
+        barred = columns.take(members, mode="clip")
+        columns[drawn] = -1
+        candidates, chances = self.choices[drawn], np.log(1 - missed)
+        return Block(self.relation, self.side, askers, candidates, chances, answers, barred)
 
 
 def like_questions(problem: Problem, pooled: bool) -> Questions | None:
@@ -62,21 +86,23 @@ def like_questions(problem: Problem, pooled: bool) -> Questions | None:
         return None
     likes, users = data.likes, np.arange(len(data.users), dtype=np.int32)
     answers = user_pools(data.graph, users, likes, pooled and len(problem.facts) > 0)
-    able = users[(likes.sizes > 0) & (answers.sizes > pooled)]
-    askers = None if pooled else able + np.int32(data.graph.first_user)
+    able = (likes.sizes > 0) & (answers.sizes > pooled)
+    askers = None if pooled else users[able] + np.int32(data.graph.first_user)
     items = np.arange(len(data.items), dtype=np.int32)
     weight = 1 / float(likes.weights.mean())
-    return Questions(problem.liked, 1, askers, answers.take(able), items, weight)
+    return Questions(problem.liked, 1, askers, answers.only(able), items, weight)
 
 
 def fact_questions(facts: Ints, weight: float) -> list[Questions]:
     """For each relation, the questions for its tails and for its heads."""
     questions = []
     for side, asking, answering in ((1, 0, 2), (-1, 2, 0)):
-        ordered = facts[np.lexsort((facts[:, asking], facts[:, 1]))]
+        keys = facts[:, 1].astype(np.int64) << 32 | facts[:, asking]
+        ordered = facts.take(np.argsort(keys, kind="stable"), axis=0)
         for triples in np.split(ordered, run_starts(ordered[:, 1]))[1:]:
-            starts, nodes = run_starts(triples[:, asking]), triples[:, answering].copy()
-            answers = Runs(np.append(starts, len(nodes)), nodes, np.ones(len(nodes), np.float32))
-            askers, choices = triples[starts, asking], np.unique(nodes)
+            starts, count = run_starts(triples[:, asking]), len(triples)
+            choices, places = np.unique(triples[:, answering], return_inverse=True)
+            answers = Runs(np.append(starts, count), places.astype(np.int32), np.ones(count, "f4"))
+            askers = triples[starts, asking]
             questions.append(Questions(int(triples[0, 1]), side, askers, answers, choices, weight))
     return questions

@@ -85,3 +85,8 @@ class TranslationalSettings(TrainingSettings):
     @property
     def fact_weight(self) -> float:
         return self.graph_weight
+
+    @property
+    def pools_users(self) -> bool:
+        """Whether training, too, makes a user of their likes."""
+        return self.user == "pooled" and self.loss == "softmax"

@@ -54,10 +54,8 @@ class Gpu(Target):
     def empty(self, *shape: int) -> Held:
         return cuda.device_array(shape, np.float32)
 
-    def zeros(self, *shape: int) -> Held:
-        table = self.empty(*shape)
+    def clear(self, table: Held) -> None:
         self.run(clear_row, len(table), table)
-        return table
 
 
 GPU = Gpu()

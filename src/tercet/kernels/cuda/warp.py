@@ -45,6 +45,10 @@ def add_once(start: Row, offset: int, value: float) -> None:
         add(start, offset, value)
 
 
+def prefetch(start: Row, offset: int) -> None:
+    """Nothing: other warps run while one waits for memory."""
+
+
 def spread(value: float) -> Pack:
     return float32(value)
 

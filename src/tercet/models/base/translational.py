@@ -54,8 +54,7 @@ class Translational(Model):
             self.nodes_ = self.nodes_[: data.graph.first_user].copy()  # no user's row is ever read
 
     def _trainer(self, data: Dataset) -> Trainer:
-        problem = Problem.recommending(data, self.settings.graph_weight > 0)
-        return Trainer(self.formula, problem, self.settings)
+        return Trainer(self.formula, Problem.of(data, self.settings), self.settings)
 
     def _validated_epoch_count(self, data: Dataset) -> int:
         validation = hold_out(data, self.settings.seed)
