@@ -132,7 +132,9 @@ class Coded(NamedTuple):
 
 def coded(column: pa.ChunkedArray) -> Coded:
     """The column's values as `as_text` spells them."""
-    if pa.types.is_integer(column.type) and len(column) and not column.null_count:
+    if not len(column):
+        return Coded(pa.array([], TEXT), np.empty(0, np.int32))
+    if pa.types.is_integer(column.type) and not column.null_count:
         lowest, highest = (end.as_py() for end in pc.min_max(column).values())
         if lowest >= 0 and highest < 4 * len(column):  # a table is then far quicker than hashing
             numbers, is_used = column.to_numpy(), np.zeros(highest + 1, bool)
