@@ -45,8 +45,9 @@ def test_a_number_is_the_same_id_as_its_text():
     assert data.items.ids.to_pylist() == ["1", "1.5", "2", "3"]
 
 
-@given(st.lists(st.text(min_size=1)), st.lists(st.text(min_size=1)), st.text())
-def test_vocabulary_agrees_with_a_list(first, later, other):
+@given(st.lists(st.text(min_size=1)), st.lists(st.text(min_size=1)), st.text(), st.booleans())
+def test_vocabulary_agrees_with_a_list(first, later, other, large):
+    first = first + [f"{n}x" for n in range(500 * large)]
     vocabulary = Vocabulary.of(pa.array(first, TEXT)).extended(pa.array(later, TEXT))
     plain = sorted(set(first)) + sorted(set(later) - set(first))
     assert [vocabulary.number(text) for text in plain] == list(range(len(plain)))

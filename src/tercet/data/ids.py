@@ -189,8 +189,14 @@ class Vocabulary:
     def extended(self, *texts: pa.Array) -> "Vocabulary":
         """This vocabulary with any new ids at its end. Existing numbers stay."""
         given = Vocabulary.of(*texts).ids
-        ids = pa.concat_arrays([self.ids, given.filter(self.numbers(given) < 0)])
-        return Vocabulary(ids, pc.sort_indices(ids).to_numpy().astype(np.int32))
+        new = given.filter(self.numbers(given) < 0)
+        if not len(new):
+            return self
+        ids = pa.concat_arrays([self.ids, new])
+        if len(new) * _BISECTIONS_PER_SCAN > 5 * len(self):  # a sort costs several scans
+            return Vocabulary(ids, pc.sort_indices(ids).to_numpy().astype(np.int32))
+        places = [bisect_left(self.order, t.encode(), key=self._bytes) for t in new.to_pylist()]
+        return Vocabulary(ids, np.insert(self.order, places, np.arange(len(self), len(ids))))
 
     def __len__(self) -> int:
         return len(self.ids)
