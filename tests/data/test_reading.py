@@ -76,6 +76,7 @@ FORMS = {
     "spaces around values": CLEAN.replace(",", " , "),
     "spaces around quotes": CLEAN.replace(",007,", ', "007" ,'),
     "single quotes": "".join(f"'{line}'\n".replace(",", "','") for line in CLEAN.splitlines()),
+    "padded with NUL": CLEAN.replace(",007", "\0\0,007"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r").rstrip(),
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n  \n,,\n"),

@@ -156,3 +156,11 @@ def test_dates_that_came_as_numbers_are_dates(header, values, first):
     rows = {"user_id": ["u"], "item_id": ["a"]}
     data = Dataset(rows, {"item_id": ["a", "b", "c"], header: values})
     assert data.item_attributes.columns[header][0].as_py() == first
+
+
+def test_values_that_differ_only_in_how_they_were_typed_are_one():
+    genres = ["Sci-Fi|Crime", "sci-fi | Crime", None, "ＣＲＩＭＥ", "Sci-Fi"]
+    items = {"item_id": list("abcde"), "genre": genres, "size": ["M", "m", "aBcd", "Abcd", None]}
+    data = Dataset({"user_id": ["u"], "item_id": ["a"]}, items)
+    assert data.graph.entities.ids.to_pylist() == ["Abcd", "Crime", "M", "Sci-Fi", "aBcd", "m"]
+    assert "'CRIME' and 'Crime'" in repr(data)

@@ -121,7 +121,7 @@ def read_attributes(
                 table.refuse(differs, header, f"an earlier row gives this {key} another {name}")
         found.columns[name], found.kinds[name] = aligned, kind
         if note and notes is not None:
-            notes.append(f"{table.name}: {note}, and count as blank.")
+            notes.append(f"{table.name}: {note}.")
         if separator:
             found.separators[name] = separator
     return with_title_years(found)

@@ -29,6 +29,8 @@ _PROSE_WORDS = 6  # from this mean length on, values that rarely repeat are free
 _STRAY_SHARE = 0.01  # among many different numbers, so few other values are typing slips
 _NO_VALUE = r"(?i)^(#?n/a|nan|null|\\n|\(no genres listed\)|#(div/0!|value!|ref!|name\?|num!))$"
 _NO_NUMBER = r"(?i)^(na|none|nat|unknown|tbd|[-–—?])$"  # as text these may mean something: Namibia
+_WORD = r"(\p{Lu}+|\pL\p{Ll}*)"  # in shorter or mixed text, such as a code, case may matter
+_WORDS = rf"^(\p{{Lu}}{{3,}}|\pL\p{{Ll}}{{2,}})([ &/-]+{_WORD})*$"
 _CODE = r"^[+-]?0\d|^\d{16,}$"
 _ID_HEADER = re.compile(
     r"(?i:(^|[\W_])(ids?|uuid|guid|mbid|url|uri|isbn\d*|asin|sku|ean|upc|zip|(zip|post(al)?).?code)|^(imdb|tmdb)id)$"
@@ -82,6 +84,7 @@ def read_cells(
             first = int(strays.argmax())
             example = f"{text[first].as_py()[:30]!r} in {table.place(first)}"
             note = f"{strays.sum():,} values of {header}, such as {example}, are no numbers"
+            note += ", and count as blank"
         return Cells(pa.array(numbers, from_pandas=True), kind, note=note)
     if kind == "time":
         seconds = read_dates(table, header)
@@ -103,7 +106,29 @@ def read_cells(
         text = pc.utf8_lower(text)
     words = (pc.mean(pc.count_substring(parts, " ")).as_py() or 0) + 1
     is_prose = not settled and words >= _PROSE_WORDS and len(parts.unique()) > len(parts) / 2
-    return Cells(text, "text" if is_prose else "category", separator)
+    if is_prose or settled or is_identifier(header, text):
+        return Cells(text, "text" if is_prose else "category", separator)
+    text, note = _in_one_case(header, text)
+    return Cells(text, "category", separator, note)
+
+
+def _in_one_case(header: str, text: pa.Array) -> tuple[pa.Array, str | None]:
+    """The cells with "crime" and "CRIME" as "Crime", where that is their commonest spelling."""
+    lists = pc.split_pattern(text, "|")
+    parts = as_text(lists.values)
+    counted = pa.Table.from_struct_array(parts.drop_null().value_counts())
+    words = counted.sort_by([("counts", "descending"), ("values", "ascending")])["values"]
+    words = words.filter(pc.match_substring_regex(words, _WORDS)).combine_chunks()
+    folded = pc.utf8_lower(words)
+    usual = words.take(pc.index_in(folded, folded))
+    if usual.equals(words):
+        return text, None
+    respelled = pc.coalesce(usual.take(pc.index_in(parts, words)), lists.values)
+    lists = type(lists).from_arrays(lists.offsets, respelled, mask=text.is_null())
+    first = pc.index(pc.equal(words, usual), False).as_py()
+    rare, common = words[first].as_py(), usual[first].as_py()
+    note = f"values of {header} that differ only in case, as {rare!r} and {common!r} do, are one"
+    return pc.binary_join(lists, pa.scalar("|", TEXT)), note
 
 
 def stray_among_numbers(text: pa.Array) -> str | None:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from string import ascii_letters, digits
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ from tercet.stored import stored
 
 TEXT = pa.large_string()
 
+_PLAIN = {0xA0: " "} | {
+    ord(plain) + 0xFEE0: plain for plain in ascii_letters + digits
+}  # full-width
 _BISECTIONS_PER_SCAN = 200  # one bisection costs about as much as hashing this many ids
 
 
@@ -66,8 +70,8 @@ def as_text(values: Any) -> pa.Array:
         return as_text(column.dictionary).take(column.indices)
     if pa.types.is_floating(column.type):
         whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 1e18))
-        digits = pc.if_else(whole, column, None).cast(pa.int64(), safe=False).cast(TEXT)
-        column = pc.coalesce(digits, pc.if_else(pc.is_nan(column), None, column).cast(TEXT))
+        integers = pc.if_else(whole, column, None).cast(pa.int64(), safe=False).cast(TEXT)
+        column = pc.coalesce(integers, pc.if_else(pc.is_nan(column), None, column).cast(TEXT))
     elif isinstance(column.type, pa.BaseExtensionType) or pa.types.is_nested(column.type):
         column = pa.array(map(value_text, column.to_pylist()), TEXT)
     try:
@@ -78,10 +82,10 @@ def as_text(values: Any) -> pa.Array:
 
 
 def composed(text: pa.Array) -> pa.Array:
-    """The text with each accent joined to its letter (NFC), and no-break spaces as plain ones."""
+    """The text with accents joined to letters (NFC), and plain spaces, digits and letters."""
     accented = pc.invert(pc.string_is_ascii(text)).fill_null(False)
     joined = [unicodedata.normalize("NFC", value) for value in text.filter(accented).to_pylist()]
-    joined = [value.replace("\xa0", " ") for value in joined]
+    joined = [value.translate(_PLAIN) for value in joined]
     return pc.replace_with_mask(text, accented, pa.array(joined, text.type)) if joined else text
 
 

@@ -21,7 +21,7 @@ _UNSHARED = "no two share a value"
 _COUNTED = (
     "Density: {likes:,} likes fill {density:.3%} of {users:,} users by {items:,} items.",
     "The median user has {median_user_likes:g} likes and the median item {median_item_likes:g}. "
-    "{users_without_likes:,} users and {items_without_likes:,} items have none.",
+    "Users with none: {users_without_likes:,}. Items with none: {items_without_likes:,}.",
 )
 _HEADINGS = {
     "relations": "Relations, with the share of items or users that have one, and share a value",

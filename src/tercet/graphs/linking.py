@@ -40,7 +40,7 @@ class Linking:
         unmatched = int(self.doubtful["entity"].isna().sum())
         return (
             f"Linked {linked:,} of {linked + left:,} items. "
-            f"{left - unmatched:,} are doubtful, and {unmatched:,} are like no name in the graph."
+            f"{left - unmatched:,} are doubtful, and {unmatched:,} match no name in the graph."
         )
 
 

@@ -128,4 +128,5 @@ def whole_lines(text: IO[str], size: int, name: object, lines_before: int = 0) -
             )
         start = end + 1
     block = block.replace("\ufeff", "")  # files that were joined keep their byte-order marks
+    block = block.replace("\0", "")  # fixed-width exports pad with it
     return block if block.endswith("\n") or not block else block.rstrip("\x1a") + "\n"
