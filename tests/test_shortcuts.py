@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import tercet
 from tercet.data.histories import Histories
-from tercet.models.fusion import fitting
+from tercet.models.fusion import building, fitting
 from tercet.ranking import shortcuts
 from tercet.ranking.cells import Cells
 from tercet.ranking.queries import Factors, Queries
@@ -34,7 +34,7 @@ def data(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fitting, "is_large", lambda data: True)
         patch.setattr(fitting, "_USERS_TRAINED", 0)
-        patch.setattr(fitting, "_NEGLIGIBLE_SHARE", 1)
+        patch.setattr(building, "NEGLIGIBLE_SHARE", 0.3)
         patch.setattr(shortcuts, "_FEWEST_USERS", 1000)
         patch.setattr(shortcuts, "_FEWEST_ITEMS", 1000)
         yield tercet.Dataset(rows, items, graph=folder / "graph")
@@ -95,6 +95,27 @@ def test_an_update_reaches_the_index(models):
     assert share >= 0.99
     assert "hit" in set(found.item_id)
     assert first not in set(found.item_id)
+
+
+def test_a_few_new_likes_change_their_users_lists_and_rebuild_nothing(models):
+    model = models["auto"]
+    history = list(model.recommend(history=["i7"], k=6, exclude=NEW_ITEMS).item_id)
+    updated = model.updated({"user_id": ["newcomer"] * 6, "item_id": history})
+    assert updated.panel_.signals is model.panel_.signals
+    assert list(updated.recommend("newcomer").item_id[:3]) == list(
+        model.recommend(history=history).item_id[:3]
+    )
+    assert updated.updated(forget="newcomer").panel_.signals is not model.panel_.signals
+
+
+def test_pairs_are_scored_as_all_items_are(models):
+    model, users = models["auto"], np.arange(20, dtype=np.int32)
+    queries = Queries.of_users(model.data, users)
+    rows = np.repeat(users, 30)
+    items = np.random.default_rng(0).integers(1500, size=len(rows))
+    items[::30] = queries.histories.items[queries.histories.offsets[:-1]]  # seen
+    expected = model.score_queries(queries)[rows, items]
+    np.testing.assert_allclose(model.score_pairs(queries, rows, items), expected, atol=1e-4)
 
 
 def test_held_out_likes_come_back_without_a_second_fit(models, data):

@@ -93,7 +93,7 @@ class _Encoder:
     def __init__(self) -> None:
         self.arrays: dict[str, np.ndarray] = {}
         self.objects: list[dict[str, Any]] = []
-        self._written: dict[int, tuple[object, Any]] = {}
+        self._written: dict[int | str, tuple[object, Any]] = {}
 
     def encode(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -108,11 +108,13 @@ class _Encoder:
             return {
                 "dict": [[self.encode(key), self.encode(entry)] for key, entry in value.items()]
             }
-        if id(value) not in self._written:  # models inside a model share its dataset
+        # Models inside a model share its dataset, and sparse matrices hold views of one array.
+        key = str(value.__array_interface__) if isinstance(value, np.ndarray) else id(value)
+        if key not in self._written:
             kind, fields = self._describe(value)
             self.objects.append({"kind": kind, **{k: self.encode(v) for k, v in fields.items()}})
-            self._written[id(value)] = value, {"object": len(self.objects) - 1}
-        return self._written[id(value)][1]
+            self._written[key] = value, {"object": len(self.objects) - 1}
+        return self._written[key][1]
 
     def _describe(self, value: Any) -> tuple[str, dict[str, Any]]:
         if isinstance(value, np.ndarray):

@@ -7,6 +7,7 @@ import numpy as np
 from numba import float32
 
 from tercet.kernels.jit import kernel
+from tercet.kernels.products import fetch_row
 
 
 @kernel
@@ -18,6 +19,7 @@ def sparse_product(rows: Any, matrix: Any, reached: Any, out: Any) -> None:
     count = 0
     for n in range(len(offsets) - 1):
         for entry in range(offsets[n], offsets[n + 1]):
+            fetch_row(matrix, items[min(entry + 6, offsets[-1] - 1)])
             for cell in range(starts[items[entry]], starts[items[entry] + 1]):
                 reached[columns[cell]] += weights[entry] * values[cell]
         for entry in range(offsets[n], offsets[n + 1]):

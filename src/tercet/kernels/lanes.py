@@ -100,6 +100,17 @@ def row(typing_context: Any, table: Any, number: Any) -> Any:
     return _ROW(table, types.intp), emit
 
 
+@intrinsic
+def start_of(typing_context: Any, array: Any) -> Any:
+    """Where an array of four-byte values starts, as a row that serves only to `prefetch` from."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return builder.bitcast(data, ir.FloatType().as_pointer())
+
+    return _ROW(array), emit
+
+
 @_primitive(_ROW(_ROW, types.intp))
 def part(builder: Any, start: Any, offset: Any) -> Any:
     """The rest of a row from `offset` on."""

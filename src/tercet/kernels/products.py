@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from tercet.kernels.jit import kernel
+from tercet.kernels.jit import device, kernel
+from tercet.kernels.lanes import LANES, prefetch, start_of
 
 _TILE = 32
 
@@ -16,6 +17,16 @@ def arrays_of(matrix: Any) -> tuple[Any, Any, Any]:
         np.ascontiguousarray(matrix.indices, np.int32),
         np.ascontiguousarray(matrix.data, np.float32),
     )
+
+
+@device
+def fetch_row(matrix: Any, number: int) -> None:
+    """Start a sparse row on its way from memory. Past a few lines, the CPU follows by itself."""
+    offsets, indices, values = matrix
+    start = offsets[number]
+    for cell in range(start, min(offsets[number + 1], start + 4 * LANES) + LANES - 1, LANES):
+        prefetch(start_of(indices), cell)
+        prefetch(start_of(values), cell)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Loops for when few items are scored: finding the hopeful ones, and reading only those.
 
 `rows` and `matrix` are sparse, as (offsets, indices, values). Row n of `items` is query n's
-shortlist, where -1 is no item. `barred` is as for `is_open`.
+shortlist, where -1 is no item. `barred` is as for `topk.is_open`.
 """
 
 from typing import Any
@@ -11,8 +11,9 @@ from numba import float32, uint32, uint64
 
 from tercet.kernels.jit import device, kernel
 from tercet.kernels.lanes import LANES, prefetch, row
-from tercet.kernels.products import add_dense_product
-from tercet.kernels.topk import is_open, offer
+from tercet.kernels.products import add_dense_product, fetch_row
+from tercet.kernels.selection import keep_strongest
+from tercet.kernels.topk import offer
 
 _AHEAD = 6  # items whose rows are on their way from memory
 
@@ -22,50 +23,62 @@ def _add_rows(rows: Any, n: int, matrix: Any, longest: int, sums: Any) -> None:
     offsets, members, weights = rows
     starts, columns, values = matrix
     for entry in range(offsets[n], offsets[n + 1]):
+        fetch_row(matrix, members[min(entry + _AHEAD, offsets[-1] - 1)])
         start, stop, weight = starts[members[entry]], starts[members[entry] + 1], weights[entry]
         if stop - start <= longest:
             for cell in range(uint64(start), uint64(stop)):
                 sums[uint32(columns[cell])] += weight * values[cell]
 
 
+@device
+def _nominate(n: int, ids: Any, scores: Any, count: Any, work: Any, out: Any) -> None:
+    """Write to `out[n]` the ids with the highest of `count` scores, given as their bits."""
+    priority, spare, kept = work
+    keep_strongest(ids, scores, count, out.shape[1], priority, spare, out[n], kept, 0)
+
+
 @kernel
-def best_of_sparse(
-    rows: Any, matrix: Any, longest: int, barred: Any, best_scores: Any, best_items: Any
-) -> None:
-    """Offer each heap its row of `rows @ matrix`, leaving out the matrix's rows over `longest`."""
+def best_of_sparse(rows: Any, matrix: Any, longest: int, barred: Any, work: Any, out: Any) -> None:
+    """The best items of each row of `rows @ matrix`, leaving out matrix rows over `longest`."""
     offsets, members, _ = rows
     starts, columns, _ = matrix
-    sums = np.zeros(len(barred[0]), np.float32)
-    for n in range(len(best_items)):
+    allowed, seen_offsets, seen = barred
+    sums = np.zeros(len(allowed), np.float32)
+    ids, scores = np.empty(len(allowed) + 1, np.int32), np.empty(len(allowed) + 1, np.float32)
+    for n in range(len(out)):
         _add_rows(rows, n, matrix, longest, sums)
-        least = float32(0)
+        for entry in range(seen_offsets[n], seen_offsets[n + 1]):
+            sums[seen[entry]] = 0
+        count = uint64(0)
         for entry in range(offsets[n], offsets[n + 1]):
             start, stop = starts[members[entry]], starts[members[entry] + 1]
             if stop - start <= longest:
                 for cell in range(uint64(start), uint64(stop)):
-                    item = columns[cell]
-                    score, sums[uint32(item)] = sums[uint32(item)], 0
-                    if score > least and is_open(barred, n, item):
-                        offer(best_scores, best_items, n, score, item)
-                        least = max(least, best_scores[n, 0])
+                    item = uint32(columns[cell])
+                    score, sums[item] = sums[item], 0
+                    ids[count], scores[count] = item, score
+                    count += uint64((score > 0) & allowed[item])
+        _nominate(n, ids, scores.view(np.int32), np.int64(count), work, out)
 
 
 @kernel
 def best_of_dense(
-    rows: Any, table: Any, members: Any, barred: Any, best_scores: Any, best_items: Any
+    rows: Any, table: Any, members: Any, places: Any, barred: Any, work: Any, out: Any
 ) -> None:
-    """Offer each heap its row of `rows @ table`, whose columns are the items `members`."""
-    offsets, places, weights = rows
-    sums = np.empty((1, len(members)), np.float32)
-    for n in range(len(best_items)):
+    """The best items of each row of `rows @ table`, whose columns are the items `members`."""
+    offsets, inside, weights = rows
+    allowed, seen_offsets, seen = barred
+    sums, open_members = np.empty((1, len(members)), np.float32), allowed[members]
+    for n in range(len(out)):
         if offsets[n] < offsets[n + 1]:
             sums[:] = 0
-            add_dense_product(offsets[n:], places, weights, table, sums)
-            least = float32(0)
+            add_dense_product(offsets[n:], inside, weights, table, sums)
             for place in range(len(members)):
-                if sums[0, place] > least and is_open(barred, n, members[place]):
-                    offer(best_scores, best_items, n, sums[0, place], members[place])
-                    least = max(least, best_scores[n, 0])
+                sums[0, place] = max(sums[0, place], float32(0)) * float32(open_members[place])
+            for entry in range(seen_offsets[n], seen_offsets[n + 1]):
+                if places[seen[entry]] >= 0:
+                    sums[0, places[seen[entry]]] = 0
+            _nominate(n, members, sums[0].view(np.int32), len(members), work, out)
 
 
 @kernel
@@ -109,11 +122,12 @@ def overlaps_at(rows: Any, matrix: Any, width: int, items: Any, out: Any) -> Non
     """The cells of `rows @ matrix.T` at `items`."""
     offsets, members, weights = rows
     starts, columns, values = matrix
-    own = np.zeros(width, np.float32)
+    own, last = np.zeros(width, np.float32), items.shape[1] - 1
     for n in range(len(items)):
         for entry in range(offsets[n], offsets[n + 1]):
             own[members[entry]] = weights[entry]
         for place in range(items.shape[1]):
+            fetch_row(matrix, max(0, items[n, min(place + _AHEAD, last)]))
             item = items[n, place]
             if item >= 0:
                 overlap = float32(0)

@@ -12,8 +12,8 @@ from tercet.errors import TercetError
 from tercet.kernels.shortlists import best_of_listed
 from tercet.models.base.model import Model
 from tercet.models.base.ratings import has_ratings
-from tercet.models.fusion import shortlist
-from tercet.models.fusion.blend import Blend
+from tercet.models.fusion import building, shortlist
+from tercet.models.fusion.blend import Blend, Readings
 from tercet.models.fusion.fitting import fit_fusion
 from tercet.models.fusion.panel import Panel
 from tercet.models.fusion.scoring import Scorer, standing_of
@@ -22,10 +22,10 @@ from tercet.ranking.answers import allowed_items
 from tercet.ranking.parts import Part
 from tercet.ranking.queries import Queries, Scores
 from tercet.ranking.ranker import Lists, refuse_nan
-from tercet.ranking.shortcuts import SAMPLED_USERS, Shortcut, measured, sample_of
+from tercet.ranking.shortcuts import SAMPLED_USERS, Shortcut
 from tercet.settings import Settings
 
-_USUAL_K, _LONGEST_UNMEASURED = 10, 100
+_USUAL_K, _DEEPEST_UNMEASURED = 10, 200
 _FEW_ALLOWED = 0.1  # the share of items below which scoring just those is quicker
 
 
@@ -57,7 +57,10 @@ class Auto(Model):
         self.shortcut_ = None
         if self.panel_.moments is not None:
             allowed = allowed_items(self.data, None, None, None)
-            self.shortcut_ = self._measured(np.arange(len(self.data.users)), _USUAL_K, allowed)
+            everyone = np.arange(len(self.data.users))
+            self.shortcut_ = shortlist.measured_shortcut(
+                self, self.panel_, everyone, _USUAL_K, allowed
+            )
 
     def summary(self) -> list[str]:
         timed = self.settings.goal == "next" and self.panel_.era_starts is not None
@@ -73,8 +76,11 @@ class Auto(Model):
         return lines
 
     def adapt(self, data: Dataset, change: Change) -> None:
-        self.panel_ = self.panel_.adapted(data, change)
-        self._keep_shortcut()
+        if building.can_follow(self.panel_, data, change):
+            self.panel_ = building.following(self.panel_, data, change)
+        else:
+            self.panel_ = building.adapted(self.panel_, data, change)
+            self._keep_shortcut()
 
     @cached_property
     def _scorers(self) -> tuple[Scorer, Scorer]:
@@ -101,38 +107,46 @@ class Auto(Model):
         if self.panel_.moments is None:
             return None
         kept, count = self.shortcut_, np.count_nonzero(allowed)
-        if kept and k <= _LONGEST_UNMEASURED and kept.covers(allowed):
-            return shortlist.lengthened(kept, k)
+        if kept and not (allowed > kept.allowed).any():
+            depth = k + np.count_nonzero(kept.allowed) - count  # each excluded item may be a best
+            if depth <= _DEEPEST_UNMEASURED:
+                return shortlist.lengthened(kept, int(depth))
         many = len(users) >= 4 * SAMPLED_USERS and count > 50 * k
-        found = self._measured(users, k, allowed) if many else None
+        found = shortlist.measured_shortcut(self, self.panel_, users, k, allowed) if many else None
         return found or (Shortcut(k, allowed, {}) if count < _FEW_ALLOWED * len(allowed) else None)
 
-    def _measured(self, users: Ints, k: int, allowed: Bools) -> Shortcut | None:
-        if (sample := sample_of(self, users)) is None:
-            return None
-        is_new, threads = self.data.popularity == 0, self.settings.threads
-        return measured(
-            self, sample, *shortlist.unmeasured(self.panel_, sample, k, allowed, is_new, threads)
-        )
-
     def search(self, queries: Queries, k: int, allowed: Bools, shortcut: Shortcut) -> Lists:
-        views, (old, new) = self.panel_.views(queries), self._scorers
+        views = self.panel_.views(queries)
         items = shortlist.shortlists(self.panel_, views, allowed, shortcut)
-        readings = self.panel_.read_at(views, items)
-        scores = old.scores_at(readings, items)
-        if (is_new := (self.data.popularity[items] == 0) & (items >= 0)).any():
-            scores[is_new] = new.scores_at(readings, items)[is_new]
+        scores = self._scores_at(self.panel_.read_unseen(views, items), items)
         refuse_nan(bool(np.isnan(scores[items >= 0]).any()))
         heaps = Lists.empty(len(queries), k)
         best_of_listed(items, scores, heaps.scores, heaps.items)
         return heaps.sorted()
 
+    def _scores_at(self, readings: Readings, items: Ints) -> Floats:
+        old, new = self._scorers
+        scores = old.scores_at(readings, items)
+        if (is_new := (self.data.popularity[items] == 0) & (items >= 0)).any():
+            scores[is_new] = new.scores_at(readings, items)[is_new]
+        return scores
+
+    def score_pairs(self, queries: Queries, rows: Ints, items: Ints) -> Floats:
+        places = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        width = places.max(initial=0) + 1
+        if self.panel_.moments is None or width > _FEW_ALLOWED * len(self.data.items):
+            return super().score_pairs(queries, rows, items)
+        wanted = np.full((len(queries), width), -1, np.int32)
+        wanted[rows, places] = items
+        readings = self.panel_.read_at(self.panel_.views(queries), wanted)
+        return self._scores_at(readings, wanted)[rows, places]
+
     def score_parts(self, query: Queries, items: Ints) -> list[list[Part]]:
         views = self.panel_.views(query)
-        readings = self.panel_.read(views)
         parts: dict[int, list[Part]] = {}
         for new, scorer in enumerate(self._scorers):
             if len(own := np.unique(items[(self.data.popularity[items] == 0) == new])):
+                readings = self.panel_.read_at(views, own[None].astype(np.int32))
                 found = scorer.parts(self.panel_, views, readings, own)
                 parts.update(zip(own.tolist(), found, strict=True))
         return [parts[item] for item in items.tolist()]

@@ -6,7 +6,7 @@ and one filter, as low as they go while a sample of users keeps nearly all of th
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -23,7 +23,6 @@ from tercet.threads import parallel_map
 SAMPLED_USERS = 600
 _SAMPLE_RECALL = 0.996  # so that the lists of all users keep 99%
 _FEWEST_USERS, _FEWEST_ITEMS = 20_000, 10_000  # below which an index does not repay its building
-_FEW_EXCLUDED = 100
 _BLOCK_QUERIES, _ENTRIES_A_BLOCK = 1024, 1 << 18
 
 
@@ -33,15 +32,12 @@ class Shortcut:
     k: int
     allowed: Bools
     cells: dict[str, Cells]
+    neighbours: Any = None
+    """A sparse matrix of each item's likeliest sequels, for a model that searches by those."""
     efforts: tuple[int, ...] = ()
     """The value of each knob. With none, every allowed item is scored, and no other."""
     recall: float = 1.0
     """The share of the exact lists that the sample kept."""
-
-    def covers(self, allowed: Bools) -> bool:
-        """Whether `allowed` is what this was measured for, less a few items."""
-        excluded = int(np.count_nonzero(self.allowed > allowed))
-        return excluded <= _FEW_EXCLUDED and not (allowed > self.allowed).any()
 
 
 class Searching(Protocol):
@@ -60,15 +56,16 @@ def quick_lists(
     model: Searching, queries: Queries, k: int, allowed: Bools, shortcut: Shortcut, threads: int
 ) -> Lists:
     """What `top_k` would give, nearly. A list that the search leaves short is made in full."""
-    lists = _searched(model, queries, k, allowed, shortcut, threads)
+    lists = searched(model, queries, k, allowed, shortcut, threads)
     if len(short := np.flatnonzero((lists.items < 0).any(axis=1))):
         lists.put(short, top_k(model.score_queries, queries.take(short), k, allowed, threads))
     return lists
 
 
-def _searched(
+def searched(
     model: Searching, queries: Queries, k: int, allowed: Bools, shortcut: Shortcut, threads: int
 ) -> Lists:
+    """What the model's search finds, in blocks that do not depend on the threads."""
     lists = Lists.empty(len(queries), min(k, int(np.count_nonzero(allowed))))
 
     def search(rows: Ints) -> None:
@@ -111,25 +108,24 @@ def measured(
     def attempt(steps: Sequence[int]) -> Shortcut | None:
         efforts = tuple(values[step] for values, step in zip(knobs, steps, strict=True))
         trial = replace(shortcut, efforts=efforts)
-        found = _searched(model, sample, k, allowed, trial, threads).items
+        found = searched(model, sample, k, allowed, trial, threads).items
         recall = float(np.isin(wanted, keys | found).sum() / max(1, len(wanted)))
         advance(1)
         return replace(trial, recall=recall) if recall >= _SAMPLE_RECALL else None
 
     with progress("Measuring the index, trial", None) as advance:
-        for height in range(max(map(len, knobs))):
+        for height in range(1, max(2, *map(len, knobs))):
             steps = [min(height, len(values) - 1) for values in knobs]
             if best := attempt(steps):
                 break
         else:
             return None
-        # All knobs rose together. Now they fall in turn, until none can.
-        free = list(range(len(knobs)))
-        while free:
-            knob = free.pop(0)
-            lower = [step - (n == knob) for n, step in enumerate(steps)]
-            if steps[knob] and (trial := attempt(lower)):
-                steps, best, free = lower, trial, [*free, knob]
+        for knob in range(len(knobs)):  # all rose together, and now each falls as far as it can
+            while steps[knob]:
+                lower = [step - (n == knob) for n, step in enumerate(steps)]
+                if not (trial := attempt(lower)):
+                    break
+                steps, best = lower, trial
     return best
 
 

@@ -13,7 +13,6 @@ from tercet.training.neighbours import top_neighbours
 from tercet.training.products import Sparse
 from tercet.training.rows import priority_by, strongest
 
-_NEIGHBOURS = 200
 _LONGEST_LAG = 20
 _MOST_LAGGED_PAIRS = 20_000_000
 
@@ -36,31 +35,31 @@ def _scaled(rows: Floats, matrix: Sparse, columns: Floats) -> Sparse:
     return csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def walks(likes: Sparse, threads: int) -> tuple[Sparse, Sparse]:
+def walks(likes: Sparse, neighbours: int, threads: int) -> tuple[Sparse, Sparse]:
     """Item to user to item, with busy users damped: as a chance, and then as a cosine."""
     audiences, lengths = likes.sum(axis=0).clip(1), likes.sum(axis=1).clip(1)
     by_item = _scaled(np.ones_like(audiences), likes.T.tocsr(), lengths**-0.25)
     # A cosine divides by the root of both audiences. This leaves the power 0.25 of each.
-    near = top_neighbours(by_item, _NEIGHBOURS, "damped-cosine", threads, damping=-0.5)
+    near = top_neighbours(by_item, neighbours, "damped-cosine", threads, damping=-0.5)
     chances = _scaled(audiences**0.25 / (audiences + 3), near, audiences**0.1)
     return chances, _scaled(audiences**-0.25, near, audiences**-0.25)
 
 
-def nearest_points(points: Floats, members: Ints, threads: int) -> Sparse:
+def nearest_points(points: Floats, members: Ints, neighbours: int, threads: int) -> Sparse:
     """The nearest of each member among the others, for users whose tastes have several centres."""
     count, directions = len(members), unit_rows(points[members] - points[members].mean(axis=0))
     selves = np.arange(count, dtype=np.int32)
     queries = Queries(selves, Histories(np.arange(count + 1), selves, np.ones(count, np.float32)))
     lists = top_k(
         lambda block: Factors(directions[block.users], directions),
-        queries, _NEIGHBOURS // 2, np.ones(count, bool), threads,
+        queries, neighbours, np.ones(count, bool), threads,
     )  # fmt: skip
     rows, places = np.nonzero(lists.scores > 0)
     pairs = members[rows], members[lists.items[rows, places]]
     return csr_array((lists.scores[rows, places] ** 4, pairs), (len(points), len(points)))
 
 
-def sequels(likes: Histories, item_count: int) -> Sparse:
+def sequels(likes: Histories, item_count: int, neighbours: int) -> Sparse:
     """How often an item comes soon after another in a history or, at half weight, soon before."""
     rows = likes.rows
     order = np.lexsort((-places_from_last(likes), rows))
@@ -72,4 +71,4 @@ def sequels(likes: Histories, item_count: int) -> Sparse:
         counts += coo_array((np.full(same.sum(), lag**-0.5, np.float32), pairs), counts.shape)
     audiences = likes.audiences(item_count)
     damped = _scaled((audiences + 3) ** -0.5, counts + counts.T / 2, audiences.clip(1) ** -0.25)
-    return strongest(damped, _NEIGHBOURS, priority_by(audiences))
+    return strongest(damped, neighbours, priority_by(audiences))

@@ -50,6 +50,7 @@ class Facts:
         matrix.data[:] = 1
         shared = matrix.sum(axis=0) >= 2
         matrix = matrix[:, shared].sorted_indices()
+        matrix.indices, matrix.indptr = matrix.indices.astype("i4"), matrix.indptr.astype("i4")
 
         main = np.argsort(-np.bincount(relations), kind="stable")[:_COUNTED_RELATIONS]
         chosen = [items, *(items[relations == relation] for relation in np.sort(main))]

@@ -1,12 +1,11 @@
 """How `auto` is fitted, with as much effort as the data's size allows."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from tercet.data.change import Change
 from tercet.data.dataset import Dataset
 from tercet.models.als import ALS
+from tercet.models.fusion import building
 from tercet.models.fusion.blend import Blend
 from tercet.models.fusion.learning import learn_blends
 from tercet.models.fusion.panel import Panel
@@ -21,7 +20,6 @@ LARGE_CATALOGUE, MANY_PAIRS = 10_000, 1_000_000_000  # items, and users times it
 _VALIDATION_SCORES = 400_000_000  # users times items
 _USERS_TRAINED = 240_000  # over all epochs of TransE
 _FEW_USERS, _FEW_LIKES = 10_000, 150_000
-_NEGLIGIBLE_SHARE = 0.01  # of the likes: fitting again for no more would change nothing
 
 
 def fit_fusion(
@@ -33,7 +31,9 @@ def fit_fusion(
         panel = fit_panel(data, settings)
         return panel, [prior_blend(panel, new) for new in (False, True)], 0
     first = splits[0]
-    if len(first.held_out.items) <= _NEGLIGIBLE_SHARE * len(data.likes.items) and is_large(data):
+    if len(first.held_out.items) <= building.NEGLIGIBLE_SHARE * len(data.likes.items) and is_large(
+        data
+    ):
         panel = fit_panel(first.train, settings)
         blends = learn_blends([(panel, first)], settings.seed, settings.threads)
         return _reunited(panel, first, data), blends, len(first.queries)
@@ -73,16 +73,13 @@ def fit_panel(data: Dataset, settings: Settings) -> Panel:
     audience = ALS(
         **common, dim=64 if large else 128, alpha=alpha, regularization=regularization, epochs=6
     )
-    return Panel.fit(data, {"taste": taste.fit(data), "audience": audience.fit(data)}, large)
+    return building.built(data, {"taste": taste.fit(data), "audience": audience.fit(data)}, large)
 
 
 def _reunited(panel: Panel, split: Validation, data: Dataset) -> Panel:
-    """The panel of a split, answering for whole histories. What it knows of items stays."""
+    """The panel of a split, answering for whole histories."""
     counts = len(data.users), data.graph.node_count, len(data.graph.relations)
     users, nodes, relations = (np.arange(count, dtype=np.int32) for count in counts)
-    change = Change(split.train, users, nodes, relations, split.queries.users, users[:0])
-    spaces = {
-        "taste": panel.spaces["taste"].carried_to(data),
-        "audience": panel.spaces["audience"].adapted(data, change),
-    }
-    return replace(panel, spaces=spaces)
+    return building.following(
+        panel, data, Change(split.train, users, nodes, relations, split.queries.users, users[:0])
+    )

@@ -1,28 +1,26 @@
-"""All of `auto`'s signals, fitted on one dataset."""
+"""All of `auto`'s signals, and how a block of queries reads them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from tercet.arrays import Floats, Ints
-from tercet.data.change import Change
-from tercet.data.dataset import Dataset
 from tercet.data.histories import Histories
 from tercet.kernels.blending import centre
 from tercet.kernels.pooling import pool
 from tercet.models.base.model import Model
-from tercet.models.fusion import cooccurrence, eras
+from tercet.models.fusion import eras
 from tercet.models.fusion.blend import Readings
 from tercet.models.fusion.content import ContentSignals
 from tercet.models.fusion.regression import HeadRegression
-from tercet.models.fusion.signals import Links, Match, Regression, Signal
+from tercet.models.fusion.signals import Signal
 from tercet.models.fusion.views import Views
 from tercet.ranking.queries import Factors, Queries
 from tercet.stored import stored
 
 _READINGS_A_BLOCK = 1 << 22
-_DISTANCE_COLUMNS = 2  # what a translational model adds to a point, to make distance a product
+DISTANCE_COLUMNS = 2  # what a translational model adds to a point, to make distance a product
 
 
 def _factors(model: Model, queries: Queries) -> Factors:
@@ -31,7 +29,7 @@ def _factors(model: Model, queries: Queries) -> Factors:
     return factors
 
 
-def _item_vectors(model: Model) -> Floats:
+def item_vectors(model: Model) -> Floats:
     return _factors(model, Queries(np.empty(0, np.int32), Histories.empty(0))).items
 
 
@@ -50,72 +48,8 @@ class Panel:
     era_starts: Floats | None
     moments: list[Floats] | None = None
     """Each signal's, on large data. An item can then be scored without scoring all the others."""
-
-    @classmethod
-    def fit(cls, data: Dataset, spaces: dict[str, Model], large: bool) -> "Panel":
-        """Build the other signals around fitted `spaces`."""
-        return cls._build(data, spaces, None, large)
-
-    def adapted(self, data: Dataset, change: Change) -> "Panel":
-        """With the same signals, of which the costly ones are extended and the rest rebuilt."""
-        spaces = {name: model.adapted(data, change) for name, model in self.spaces.items()}
-        return self._build(data, spaces, self, self.moments is not None)
-
-    @classmethod
-    def _build(
-        cls, data: Dataset, spaces: dict[str, Model], earlier: "Panel | None", large: bool
-    ) -> "Panel":
-        settings, count = spaces["taste"].settings, len(data.items)
-        typical_weight = earlier.typical_weight if earlier else float(data.likes.weights.mean())
-        likes = cooccurrence.bounded_likes(data, typical_weight, settings.seed)
-        matrix = likes.matrix(count)
-        if earlier:
-            regression = earlier.regression.extended(matrix)
-        else:
-            regression = HeadRegression.fit(matrix, settings.threads)
-        vectors = {name: _item_vectors(model) for name, model in spaces.items()}
-        audiences = np.log1p(data.popularity)
-        fame = (audiences - np.average(audiences, weights=data.popularity + 1e-9)) / np.float32(2)
-        fame = fame.astype(np.float32)
-        content = ContentSignals.fit(
-            data, vectors, fame, settings, earlier.content if earlier else None
-        )
-
-        dense = regression.members, regression.places(count), regression.weights
-        walks, cosines = cooccurrence.walks(matrix, settings.threads)
-        points = vectors["taste"][:, :-_DISTANCE_COLUMNS]
-        near = cooccurrence.nearest_points(points, regression.members, settings.threads)
-        signals: list[Signal] = [
-            Match("similar taste", "taste", 1.0, False, vectors["taste"]),
-            Match("similar audience", "audience", 0.1, False, vectors["audience"]),
-            Regression("liked together", "likes", 0.4, False, *dense),
-            Links("its fans went on to this", "likes", 0.2, False, walks),
-            Links("same fans", "likes", 0.05, False, cosines),
-            Links("close in taste", "likes", 0.05, False, near),
-            Regression("what you saw but did not like", "passed", 0, False, *dense),
-            *content.signals,
-        ]
-        starts = None
-        if likes.times is not None and (not earlier or earlier.era_starts is not None):
-            starts, sequels = eras.era_starts(likes.times), cooccurrence.sequels(likes, count)
-            by_era = eras.likes_by_era(likes, starts, count)
-            signals += [
-                Regression("liked together lately", "recent", 0.1, False, *dense),
-                Links("often follows", "recent", 0.05, False, sequels),
-                Links("often comes next", "latest", 0.1, False, sequels),
-                Match("your latest taste", "latest", 0.1, False, vectors["taste"]),
-                Match("popular at the time", "era", 0, False, by_era),
-            ]
-        else:
-            signals = [signal for signal in signals if signal.view != "latest"]
-
-        lengths = data.likes.sizes[data.likes.sizes > 0]
-        length = earlier.typical_length if earlier else float(np.log(lengths).mean())
-        standing = np.column_stack([fame, fame**2 / 2, *content.standing]).astype(np.float32)
-        moments = [signal.moments() for signal in signals] if large else None
-        return cls(
-            spaces, regression, content, signals, standing, typical_weight, length, starts, moments
-        )
+    like_count: int = 0
+    """How many likes the signals were built from."""
 
     def signal(self, name: str) -> Signal | None:
         return next((signal for signal in self.signals if signal.name == name), None)
@@ -133,13 +67,13 @@ class Panel:
                 assert self.era_starts is not None
                 return eras.nearness_to_eras(queries.histories, self.era_starts)
             pooled, _ = pool(self._points, *views.rows(space))
-            return np.hstack([pooled, np.zeros((len(pooled), _DISTANCE_COLUMNS), np.float32)])
+            return np.hstack([pooled, np.zeros((len(pooled), DISTANCE_COLUMNS), np.float32)])
 
         return Views(queries.histories, self.typical_weight, embed)
 
     @cached_property
     def _points(self) -> Floats:
-        return np.ascontiguousarray(_item_vectors(self.spaces["taste"])[:, :-_DISTANCE_COLUMNS])
+        return np.ascontiguousarray(item_vectors(self.spaces["taste"])[:, :-DISTANCE_COLUMNS])
 
     def read(self, views: Views, seen: Histories | None = None) -> Readings:
         """Every signal's scores, centred over the items outside `seen`, by default the history."""
@@ -157,7 +91,17 @@ class Panel:
         return readings
 
     def read_at(self, views: Views, items: Ints) -> Readings:
-        """What `read` gives for each query's row of unseen `items`. It needs the moments."""
+        """What `read` gives for each query's row of `items`."""
+        if self.moments is None:
+            readings = self.read(views)
+            return replace(readings, values=np.take_along_axis(readings.values, items[None], 2))
+        readings = self.read_unseen(views, items)
+        seen = np.isin(np.arange(len(items))[:, None] << 32 | items, views.histories.keys)
+        readings.values[:, seen] = 0
+        return readings
+
+    def read_unseen(self, views: Views, items: Ints) -> Readings:
+        """`read_at` for items outside the histories. It needs the moments."""
         values = np.zeros((len(self.signals), *items.shape), np.float32)
         for signal, out in zip(self.signals, values, strict=True):
             signal.fill_at(views, items, out)

@@ -73,7 +73,7 @@ class Scorer:
     def parts(
         self, panel: Panel, views: Views, readings: Readings, items: Ints
     ) -> list[list[Part]]:
-        """The terms of a single query's score for each of the sorted `items`.
+        """The terms of a single query's score for each of the sorted `items` that were read.
 
         What a signal adds above the score that it would give with no evidence is shared in
         proportion among the liked items that it comes from, and each of those is named after its
@@ -81,7 +81,7 @@ class Scorer:
         """
         linear, by_fame, root = self.blend.factors(readings)
         linear = linear + by_fame * self.standing[items, 0]
-        values = readings.values[:, 0, items], -readings.means
+        values = readings.values[:, 0], -readings.means
         terms, floors = (linear * x + root * signed_root(x) for x in values)
         liked = views.rows("likes")[1]
         by_like = np.zeros((len(terms), len(liked), len(items)), np.float32)

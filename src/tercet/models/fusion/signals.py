@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from tercet.kernels import shortlists
 from tercet.kernels.blending import add_to_columns, few_products, sparse_product
 from tercet.kernels.products import add_dense_product, add_sparse_product, arrays_of
 from tercet.models.fusion.views import Views
-from tercet.ranking.ranker import Lists
 from tercet.stored import stored
 from tercet.training.products import Sparse
 
@@ -58,14 +57,15 @@ class Summed(Signal):
         """What each history item adds to each of the sorted `items`."""
 
     @abstractmethod
-    def _offer(self, views: Views, barred: Any, heaps: Lists) -> None: ...
+    def _nominate(self, views: Views, barred: Any, work: Any, out: Ints) -> None: ...
 
     def best(self, views: Views, k: int, allowed: Bools) -> Ints:
         """About the `k` unseen items that it scores highest, in any order."""
         seen = views.histories
-        heaps = Lists.empty(len(seen), k)
-        self._offer(views, (allowed, seen.offsets, seen.items), heaps)
-        return heaps.items
+        items = np.full((len(seen), k), -1, np.int32)
+        work = _falling(len(allowed)), np.empty(len(allowed) + 1, np.int32), np.empty(k, np.int32)
+        self._nominate(views, (allowed, seen.offsets, seen.items), work, items)
+        return items
 
     def summary(self, views: Views, moments: Floats) -> Floats:
         offsets, items, weights = views.rows(self.view)
@@ -73,6 +73,12 @@ class Summed(Signal):
         add_dense_product(offsets, items, weights, moments, plain)
         add_dense_product(offsets, items, weights * weights, moments, squared)
         return np.vstack([plain[:, 0], np.sqrt(squared[:, 1:].T)])
+
+
+@lru_cache(1)
+def _falling(count: int) -> Ints:
+    """Priorities that give a tie to the lower item number, as lists do."""
+    return np.arange(count, 0, -1, dtype=np.int32)
 
 
 def _moments(sums: Floats, squares: Floats, peaks: Floats) -> Floats:
@@ -109,9 +115,9 @@ class Links(Summed):
     def fill_at(self, views: Views, items: Ints, out: Floats) -> None:
         shortlists.sparse_at(views.rows(self.view), self._arrays, self.matrix.shape[1], items, out)
 
-    def _offer(self, views: Views, barred: Any, heaps: Lists) -> None:
+    def _nominate(self, views: Views, barred: Any, work: Any, out: Ints) -> None:
         rows, longest = views.rows(self.view), self.matrix.shape[1]
-        shortlists.best_of_sparse(rows, self._arrays, longest, barred, heaps.scores, heaps.items)
+        shortlists.best_of_sparse(rows, self._arrays, longest, barred, work, out)
 
     def moments(self) -> Floats:
         offsets, _, values = self._arrays
@@ -152,9 +158,9 @@ class Regression(Summed):
         if len((rows := self._rows(views))[1]):
             shortlists.dense_at(rows, self.weights, self.places[items], out)
 
-    def _offer(self, views: Views, barred: Any, heaps: Lists) -> None:
-        table = self.weights, self.members
-        shortlists.best_of_dense(self._rows(views), *table, barred, heaps.scores, heaps.items)
+    def _nominate(self, views: Views, barred: Any, work: Any, out: Ints) -> None:
+        table = self.weights, self.members.astype(np.int32), self.places
+        shortlists.best_of_dense(self._rows(views), *table, barred, work, out)
 
     def moments(self) -> Floats:
         table, columns = self.weights, np.zeros((3, len(self.places)), np.float32)
@@ -186,6 +192,9 @@ class Shared(Summed):
 
     def _features(self, views: Views) -> tuple[Any, Any, Any]:
         """Queries by the features of their histories."""
+        return views.kept((self.view, id(self.given)), lambda: self._sum_features(views))
+
+    def _sum_features(self, views: Views) -> tuple[Any, Any, Any]:
         rows, given = views.rows(self.view), self._arrays[0]
         room = (given[0][rows[1] + 1] - given[0][rows[1]]).sum() + 1
         out = np.zeros_like(rows[0]), np.empty(room, np.int32), np.empty(room, np.float32)
@@ -199,9 +208,9 @@ class Shared(Summed):
         scored, width = self._arrays[1], self.scored.shape[1]
         shortlists.overlaps_at(self._features(views), scored, width, items, out)
 
-    def _offer(self, views: Views, barred: Any, heaps: Lists) -> None:
-        rows, longest = self._features(views), _HOLDERS_FOR_EACH_NOMINEE * heaps.items.shape[1]
-        shortlists.best_of_sparse(rows, self._holders, longest, barred, heaps.scores, heaps.items)
+    def _nominate(self, views: Views, barred: Any, work: Any, out: Ints) -> None:
+        rows, longest = self._features(views), _HOLDERS_FOR_EACH_NOMINEE * out.shape[1]
+        shortlists.best_of_sparse(rows, self._holders, longest, barred, work, out)
 
     def moments(self) -> Floats:
         given, scored = self.given, self.scored

@@ -1,12 +1,14 @@
 """The ways in which signals read a block of histories."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from tercet.arrays import Floats, Ints
 from tercet.data.histories import Histories
+
+Made = TypeVar("Made")
 
 HALF_LIVES = {"recent": 10, "latest": 2}  # in items
 HEAVIEST = 4  # times a typical like
@@ -37,7 +39,7 @@ class Views:
         self.histories, self._embed = histories, embed
         likes = histories.likes
         self._rows = {"likes": (likes.offsets, likes.items, balanced(likes, typical_weight))}
-        self._vectors: dict[str, Floats] = {}
+        self._kept: dict[Hashable, Any] = {}
 
     def rows(self, view: str) -> tuple[Any, Any, Any]:
         """The offsets, items and weights of "likes", "recent", "latest" or "passed"."""
@@ -53,6 +55,10 @@ class Views:
         return self._rows[view]
 
     def vectors(self, space: str) -> Floats:
-        if space not in self._vectors:
-            self._vectors[space] = self._embed(self, space)
-        return self._vectors[space]
+        return self.kept(space, lambda: self._embed(self, space))
+
+    def kept(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """What several signals need, made once."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        return self._kept[key]
