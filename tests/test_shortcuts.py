@@ -33,7 +33,7 @@ def data(tmp_path_factory):
     items = {"item_id": [f"i{n}" for n in range(1500)]}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fitting, "is_large", lambda data: True)
-        patch.setattr(fitting, "_USERS_TRAINED", 0)
+        patch.setattr(fitting, "_LIKES_TRAINED", 0)
         patch.setattr(building, "NEGLIGIBLE_SHARE", 0.3)
         patch.setattr(shortcuts, "_FEWEST_USERS", 1000)
         patch.setattr(shortcuts, "_FEWEST_ITEMS", 1000)
@@ -100,7 +100,8 @@ def test_an_update_reaches_the_index(models):
 def test_a_few_new_likes_change_their_users_lists_and_rebuild_nothing(models):
     model = models["auto"]
     history = list(model.recommend(history=["i7"], k=6, exclude=NEW_ITEMS).item_id)
-    updated = model.updated({"user_id": ["newcomer"] * 6, "item_id": history})
+    times = model.data.latest_time + np.arange(1, 7)
+    updated = model.updated({"user_id": ["newcomer"] * 6, "item_id": history, "timestamp": times})
     assert updated.panel_.signals is model.panel_.signals
     assert list(updated.recommend("newcomer").item_id[:3]) == list(
         model.recommend(history=history).item_id[:3]

@@ -18,7 +18,7 @@ from tercet.training.validation import Validation, hold_out
 LARGE_CATALOGUE, MANY_PAIRS = 10_000, 1_000_000_000  # items, and users times items
 
 _VALIDATION_SCORES = 400_000_000  # users times items
-_USERS_TRAINED = 240_000  # over all epochs of TransE
+_USERS_TRAINED, _LIKES_TRAINED = 240_000, 16_000_000  # over all epochs of TransE
 _FEW_USERS, _FEW_LIKES = 10_000, 150_000
 
 
@@ -58,15 +58,8 @@ def _splits(data: Dataset, seed: int, latest: bool) -> list[Validation]:
 
 def fit_panel(data: Dataset, settings: Settings) -> Panel:
     common = settings.model_dump(include=set(Settings.model_fields))
-    learners, large = int(np.count_nonzero(data.likes.sizes > 1)), is_large(data)
-    rich = learners < _FEW_USERS and len(data.likes.items) > 50 * len(data.items)
-    taste = TransE(
-        **common,
-        dim=128 if rich else 64,
-        epochs=int(np.clip(_USERS_TRAINED // max(1, learners), 6, 40)),
-        negatives=4096 if rich else 1024,
-        graph_weight=0.3,
-    )
+    large = is_large(data)
+    taste = TransE(**common, **_taste_effort(data, large), graph_weight=0.3)
     likes = data.likes.matrix(len(data.items))
     alpha = usual_alpha(likes) / float(likes.data.mean())
     regularization = 1.3 * usual_regularization(likes, alpha)
@@ -74,6 +67,15 @@ def fit_panel(data: Dataset, settings: Settings) -> Panel:
         **common, dim=64 if large else 128, alpha=alpha, regularization=regularization, epochs=6
     )
     return building.built(data, {"taste": taste.fit(data), "audience": audience.fit(data)}, large)
+
+
+def _taste_effort(data: Dataset, large: bool) -> dict[str, int]:
+    learners, likes = int(np.count_nonzero(data.likes.sizes > 1)), len(data.likes.items)
+    if large:  # a block's answers are negatives enough
+        return {"dim": 64, "epochs": int(np.clip(_LIKES_TRAINED // likes, 4, 12)), "negatives": 128}
+    rich = learners < _FEW_USERS and likes > 50 * len(data.items)
+    epochs = int(np.clip(_USERS_TRAINED // max(1, learners), 6, 40))
+    return {"dim": 128 if rich else 64, "epochs": epochs, "negatives": 4096 if rich else 1024}
 
 
 def _reunited(panel: Panel, split: Validation, data: Dataset) -> Panel:
