@@ -1,6 +1,5 @@
 """What every model must do. `tests/models/test_<model>.py` enrols one by subclassing `Contract`."""
 
-import pickle
 from functools import cache
 from typing import ClassVar
 
@@ -12,6 +11,7 @@ from serving import alike, served
 from truth import check_reasons
 
 import tercet
+from tercet.cluster import parcels
 from tercet.models.base.registry import model_class
 
 
@@ -115,10 +115,11 @@ class Contract:
         ):
             pd.testing.assert_frame_equal(ask(loaded), ask(self.fitted()))
 
-    def test_a_model_can_go_to_another_process(self):
+    def test_a_model_can_go_to_another_process(self, tmp_path, monkeypatch):
         lists = self.fitted().recommend(planted.fans())
-        copy = pickle.loads(pickle.dumps(self.fitted()))
-        pd.testing.assert_frame_equal(copy.recommend(planted.fans()), lists)
+        monkeypatch.setitem(parcels._found, self.name, tmp_path / self.name)
+        copy = parcels.Parcel.packed(self.fitted(), tmp_path / self.name).open()
+        pd.testing.assert_frame_equal(copy.recommend(planted.fans()), lists, check_exact=True)
 
     def test_a_seed_gives_the_same_model(self):
         again = self.new().fit(planted.dataset())

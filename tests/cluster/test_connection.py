@@ -2,14 +2,13 @@ import os
 import socket
 import sys
 
+import distributed
 import psutil
 import pytest
 
 from tercet.cluster import build, connection
 from tercet.cluster.connection import connected
 from tercet.errors import TercetError
-
-distributed = pytest.importorskip("distributed")
 
 
 @pytest.fixture

@@ -8,11 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import planted
-import pytest
 
 import tercet
-
-pytest.importorskip("distributed")
 
 TIMES = ["seconds", "fit_seconds", "test_seconds", "peak_memory_mb"]
 

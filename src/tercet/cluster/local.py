@@ -4,7 +4,6 @@ import logging
 import os
 import signal
 import sys
-import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,6 +17,7 @@ import psutil
 from distributed import LocalCluster
 from distributed.deploy.utils import nprocesses_nthreads
 
+from tercet.cluster.scratch import scratch_folder
 from tercet.extras import require
 from tercet.threads import available_threads
 
@@ -44,7 +44,8 @@ def local_cluster(threads: int | None = None, **options: Any) -> Iterator[LocalC
     require("cryptography", "cluster")
     workers, each = nprocesses_nthreads(threads or available_threads())
     with ExitStack() as cleanup:
-        cleanup.enter_context(dask.config.set(_CONFIG))
+        folder = str(cleanup.enter_context(scratch_folder()))
+        cleanup.enter_context(dask.config.set(_CONFIG | {"temporary-directory": folder}))
         cleanup.enter_context(patch.dict(os.environ))  # Dask writes its workers' variables here
         # Under this name, a script that lacks a __main__ guard is not run again by each worker.
         cleanup.enter_context(
@@ -58,7 +59,6 @@ def local_cluster(threads: int | None = None, **options: Any) -> Iterator[LocalC
             "security": True,
             "scheduler_kwargs": {"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
             "memory_limit": 0,
-            "local_directory": cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tercet-")),
             "silence_logs": logging.CRITICAL + 1,
         }
 

@@ -70,7 +70,7 @@ def deliver(client: "Client", path: Path) -> None:
     copies, waiting = [path], None
     while waiting := [w for w, sees in _ask(client, waiting, _find, copies).items() if not sees]:
         one_a_host = list({get_address_host(worker): worker for worker in waiting}.values())
-        received = _send(client, path, one_a_host)
+        received = send(client, path, one_a_host)
         copies += received.values()
         waiting = [worker for worker in waiting if worker in received or worker not in one_a_host]
 
@@ -79,7 +79,7 @@ def discard(client: "Client", names: list[str]) -> None:
     _ask(client, None, _discard, names)
 
 
-def _send(client: "Client", path: Path, workers: list[str]) -> dict[str, Path]:
+def send(client: "Client", path: Path, workers: list[str]) -> dict[str, Path]:
     """In pieces, each of which goes to the scheduler once, and from there to all the workers."""
     size = path.stat().st_size
     with path.open("rb") as file, progress("Sending to the cluster, MB", size >> 20) as advance:

@@ -56,6 +56,7 @@ def workers_of(cluster: "Cluster | None", threads: int | None = None) -> Iterato
 
     with connected(cluster, threads) as client:
         from tercet.cluster.dask_workers import DaskWorkers
+        from tercet.cluster.scratch import scratch_folder
 
-        with closing(DaskWorkers(client)) as workers:
+        with scratch_folder() as folder, closing(DaskWorkers(client, folder)) as workers:
             yield workers
