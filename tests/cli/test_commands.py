@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import planted
@@ -176,3 +177,11 @@ def test_real_data_from_files_to_scores(cli, shared):
     assert cli("recommend", "m", "--for", task / "test.csv.gz", "-o", "lists.csv")[0] == 0
     scores = subprocess.check_output([sys.executable, shared / "tools/score.py", task, "lists.csv"])
     assert json.loads(scores)["ndcg@10"] > 0.23
+
+
+def test_the_list_of_users_can_have_its_own_encoding(cli):
+    rows = {"user_id": ["Юля", "Юля", "Ян"], "item_id": ["a", "b", "a"]}
+    tercet.Popular().fit(rows).save("m.tercet")
+    Path("who.csv").write_text("user_id\nЯн\n", "cp1251")
+    output = cli("recommend", "m.tercet", "--for", "who.csv", "--encoding", "cp1251")[1]
+    assert output.splitlines()[1].startswith("Ян,b,")

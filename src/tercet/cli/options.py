@@ -138,15 +138,3 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return run
-
-
-def read_ids(path: Path, role: str) -> Any:
-    """The user_id or item_id column of any table."""
-    from tercet.data.columns import Roles
-    from tercet.data.tables import read_table
-
-    table = read_table(path, role)
-    column = Roles().find(table, role, "id")
-    if column is None:
-        raise TercetError(f"{path} has no {role} column; it has {table.columns.column_names}.")
-    return table.ids(column)

@@ -10,7 +10,6 @@ from tercet.cli.options import (
     Output,
     RunOptions,
     assignments,
-    read_ids,
     with_option_groups,
 )
 from tercet.cli.output import emit, say
@@ -68,6 +67,8 @@ def compare(
     as_json: Annotated[bool, Option("--json", help="Print everything as JSON.")] = False,
 ) -> None:
     """Fit several models on one split, and say which differences can be believed."""
+    from tercet.data.listed import read_ids
+
     inputs = [interactions, test, candidates, data.items, data.users, data.links]
     for path in filter(None, (report, output)):
         check_writable(path, [*inputs, *(data.graph or ())])
@@ -84,7 +85,7 @@ def compare(
         ",".join(models),
         split=split,
         test=test,
-        candidates=read_ids(candidates, "item_id") if candidates else None,
+        candidates=read_ids(candidates, dataset, "item_id")[0] if candidates else None,
         metrics=",".join(metrics) if metrics else None,
         group_by=group_by or (),
         ablate=bool(report) if ablate is None else ablate,

@@ -1,6 +1,6 @@
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -12,7 +12,6 @@ from tercet.cli.options import (
     Output,
     Raw,
     RunOptions,
-    read_ids,
     with_option_groups,
 )
 from tercet.cli.output import emit
@@ -43,6 +42,9 @@ def recommend(
     exact: Annotated[
         bool, Option("--exact", help="Score every item, even where an index is quicker.")
     ] = False,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of --for and --candidates, if not the fit's.")
+    ] = None,
     output: Output = None,
     raw: Raw = False,
 ) -> None:
@@ -59,14 +61,20 @@ def recommend(
     if output:
         check_writable(output, sources=[model, listed, candidates])
     recommender = run.load(model)
+
+    def ids_in(path: Path, role: str) -> Any:
+        from tercet.data.listed import read_ids
+
+        return read_ids(path, recommender.data, role, encoding=encoding)[0]
+
     everyone = recommender.data.users.ids if all_users and (likes or attribute) else None
     tables = recommender.recommend_tables(
-        read_ids(listed, "user_id") if listed else user or everyone,
+        ids_in(listed, "user_id") if listed else user or everyone,
         k,
         history=history or None,
         likes=likes or None,
         attributes=attribute or None,
-        candidates=read_ids(candidates, "item_id") if candidates else None,
+        candidates=ids_in(candidates, "item_id") if candidates else None,
         exclude=exclude,
         where=where,
         explain=explain,
