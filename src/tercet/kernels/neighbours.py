@@ -95,19 +95,20 @@ def _take_sums(sums: Any, other: int, mine: Any, terms: Any, rule: int, shrinkag
 @kernel
 def nearest(
     left: Any, own: Any, selves: Any, right: Any, terms: Any, priority: Any, rule: int,
-    shrinkage: float, floor: float, k: int, scratch: Any, out: Any,
+    shrinkage: float, floor: float, k: int, scratch: Any, sums: Any, out: Any,
 ) -> None:  # fmt: skip
     """For each row of `left`, its k strongest similarities above `floor`, as the sparse `out`.
 
     `right` holds the rows to compare with, by column. `own` and `terms` give each side's two
     offset factors and its scale. Row n is never matched with `selves[n]`. Only rows with an entry
-    in common are similar at all. The sums in `scratch` start at zero, and are left so.
+    in common are similar at all. `sums` and the products in `scratch` start at zero, and are left
+    so. Where products are enough `sums` is None, and Numba then compiles none of its branches.
     """
     offsets, columns, values = left
-    products, sums, factors, everyone, touched, found, spare = scratch
+    products, factors, everyone, touched, found, spare = scratch
     out_offsets, out_ids, out_values = out
     keys, out_keys = found.view(np.int32), out_values.view(np.int32)
-    starts, keeps_sums, least = right[0], len(sums) > 0, float32(floor)
+    starts, least = right[0], float32(floor)
     for n in range(len(selves)):
         work, size = 0, 0
         for entry in range(offsets[n], offsets[n + 1]):
@@ -117,18 +118,18 @@ def nearest(
         for entry in range(offsets[n], offsets[n + 1]):
             if few:
                 size = _add_and_list(products, values[entry], right, columns[entry], touched, size)
-            if keeps_sums:
+            if sums is not None:
                 _add_to_sums(sums, factors, values[entry], right, columns[entry])
             elif not few:
                 _add_to_products(products, values[entry], right, columns[entry])
         if selves[n] >= 0:
             products[selves[n]] = 0
-            if keeps_sums:
+            if sums is not None:
                 store(row(sums, selves[n]), 0, spread(0))
 
         mine = own[0, n], own[1, n], own[2, n]
         ids, count = touched if few else everyone, size if few else len(products)
-        if keeps_sums:
+        if sums is not None:
             for place in range(count):
                 products[uint32(ids[place])] = 0
                 found[place] = _take_sums(sums, uint32(ids[place]), mine, terms, rule, shrinkage)

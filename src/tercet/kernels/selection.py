@@ -58,12 +58,11 @@ def keep_strongest(
 
 
 @kernel
-def strongest(matrix: Any, k: int, priority: Any, out: Any) -> None:
+def strongest(matrix: Any, k: int, priority: Any, spare: Any, out: Any) -> None:
     """Copy the k entries of largest magnitude in each row of a sparse matrix to `out`."""
     offsets, ids, values = matrix
     out_offsets, out_ids, out_values = out
     keys, out_keys = values.view(np.int32), out_values.view(np.int32)
-    spare = np.empty(len(priority) + 1, np.int32)
     for n in range(len(offsets) - 1):
         first, stop = offsets[n], offsets[n + 1]
         out_offsets[n + 1] = keep_strongest(

@@ -141,21 +141,21 @@ class Similarity:
         count = self.matrix.shape[0]
         k = min(k, count)
         try:
-            scratch = self._spare_scratch.pop()
+            scratch, sums = self._spare_scratch.pop()
         except IndexError:  # the first call, or other threads hold them all
             keeps_sums = self._rule >= kernels.CORATED_PEARSON or self._shrinkage > 0
+            sums = aligned_zeros(count, LANES) if keeps_sums else None
             scratch = (
-                np.zeros(count, np.float32), aligned_zeros(count * keeps_sums, LANES),
-                aligned_zeros(3, LANES), np.arange(count, dtype=np.int32),
-                np.empty(count + 1, np.int32), np.empty(count, np.float32),
-                np.empty(count + 1, np.int32),
+                np.zeros(count, np.float32), aligned_zeros(3, LANES),
+                np.arange(count, dtype=np.int32), np.empty(count + 1, np.int32),
+                np.empty(count, np.float32), np.empty(count + 1, np.int32),
             )  # fmt: skip
         out = room(len(selves), len(selves) * k)
         kernels.nearest(
             rows, terms, selves.astype(np.int32), self._columns, self._terms, self._priority,
-            self._rule, self._shrinkage, self._floor, k, scratch, out,
+            self._rule, self._shrinkage, self._floor, k, scratch, sums, out,
         )  # fmt: skip
-        self._spare_scratch.append(scratch)
+        self._spare_scratch.append((scratch, sums))
         return trimmed(out, count)
 
     @property

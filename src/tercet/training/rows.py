@@ -19,7 +19,7 @@ def priority_by(sizes: Ints | Floats) -> Ints:
 def strongest(matrix: Sparse, k: int, priority: Ints) -> Sparse:
     """Each row's k entries of largest magnitude."""
     out = room(matrix.shape[0], int(np.minimum(np.diff(matrix.indptr), k).sum()))
-    selection.strongest(arrays_of(matrix), k, priority, out)
+    selection.strongest(arrays_of(matrix), k, priority, np.empty(len(priority) + 1, np.int32), out)
     return trimmed(out, matrix.shape[1])
 
 
