@@ -15,25 +15,27 @@ def predict(
     column: Annotated[
         list[str] | None, Option(metavar="ROLE=NAME", help="Such as user_id=customer.")
     ] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of a file that is not UTF-8, such as cp1251.")
+    ] = None,
     threads: Annotated[int | None, Option(metavar="N", help="The default is all cores.")] = None,
     output: Output = None,
     raw: Raw = False,
 ) -> None:
-    """Predict the rating of each pair of user and item, with svd, user-knn or item-knn."""
+    """Predict the rating of each pair of user and item, with auto, svd, user-knn or item-knn."""
     import pyarrow as pa
 
-    from tercet.data.columns import Roles
-    from tercet.data.tables import read_table
+    from tercet.data.listed import read_ids
     from tercet.data.writing import check_format
     from tercet.progress import log
 
     if output:
         check_format(output)
         check_writable(output, sources=[model, pairs])
-    fitted, table = tercet.load(model, threads=threads), read_table(pairs, "pairs")
-    roles = Roles(assignments(column, "--column"))
-    users, items = (table.ids(roles.require(table, role)) for role in ("user_id", "item_id"))
-    roles.check_all_met()
+    fitted, columns = tercet.load(model, threads=threads), assignments(column, "--column")
+    users, items = read_ids(
+        pairs, fitted.data, "user_id", "item_id", columns=columns, encoding=encoding
+    )
     ratings = fitted.predict(users, items)
     for ids, known, what in (users, fitted.data.users, "user"), (items, fitted.data.items, "item"):
         if unknown := int((known.numbers(ids) < 0).sum()):
