@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from tercet.arrays import Floats, Ints
+from tercet.arrays import Bools, Floats, Ints
 from tercet.data.change import Change
 from tercet.data.dataset import Dataset
 from tercet.data.lookup import item_numbers
@@ -17,6 +17,7 @@ from tercet.models.base.registry import model_class
 from tercet.models.base.translational import Translational
 from tercet.ranking.parts import Part
 from tercet.ranking.queries import Queries, Scores
+from tercet.ranking.shortcuts import Shortcut
 from tercet.topology.clouds import MOST_LANDMARKS, Clouds
 from tercet.topology.matching import Matcher
 from tercet.training import audiences
@@ -138,6 +139,10 @@ class Barcode(ItemWeights):
         if self.settings.form == "proposed":
             scores += (queries.histories.likes.matrix(len(self.rest_)) @ self.rest_)[:, None]
         return scores
+
+    def shortcut(self, users: Ints, k: int, allowed: Bools) -> Shortcut | None:
+        """The search knows nothing of `rest_`."""
+        return super().shortcut(users, k, allowed) if self.settings.form == "union" else None
 
     def score_parts(self, query: Queries, items: Ints) -> list[list[Part]]:
         likes = query.histories.likes

@@ -54,8 +54,8 @@ class Content(Additive):
         profiles.data /= lengths[rows]
         return profiles, lengths
 
-    def score_queries(self, queries: Queries) -> Scores:
-        return summed(self._profiles(queries.histories.likes)[0], self._by_feature, self._ties)
+    def factors(self, queries: Queries) -> tuple[Sparse, Sparse]:
+        return self._profiles(queries.histories.likes)[0], self._by_feature
 
     def score_similar(self, items: Ints) -> Scores:
         return summed(self._features.matrix[items], self._by_feature, self._ties)

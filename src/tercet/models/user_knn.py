@@ -7,11 +7,11 @@ from scipy.sparse import vstack
 
 from tercet.arrays import Ints
 from tercet.data.dataset import Dataset
-from tercet.models.base.additive import history_parts, summed
+from tercet.models.base.additive import history_parts
 from tercet.models.base.neighbourhood import Neighbourhood
 from tercet.models.base.ratings import rated_rows
 from tercet.ranking.parts import Part
-from tercet.ranking.queries import Queries, Scores
+from tercet.ranking.queries import Queries
 from tercet.training.neighbours import Similarity
 from tercet.training.products import Sparse
 
@@ -44,8 +44,8 @@ class UserKNN(Neighbourhood):
             return found[0]
         return vstack(found, "csr")[np.argsort(np.append(with_ratings, without))]
 
-    def score_queries(self, queries: Queries) -> Scores:
-        return summed(self._neighbours(queries), self._likes, self._ties)
+    def factors(self, queries: Queries) -> tuple[Sparse, Sparse]:
+        return self._neighbours(queries), self._likes
 
     def score_parts(self, query: Queries, items: Ints) -> list[list[Part]]:
         """A neighbour's vote is shared among the likes that they have in common with the query."""

@@ -5,6 +5,7 @@ any other item is beaten by each of the latter. So only those pairs are ever com
 """
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -66,6 +67,9 @@ class Mixer:
         self._vectors, self._nearest, self._k, self._threads = vectors, nearest, k, threads
         self._placed = np.diff(nearest.indptr) > 0
         self._priority = priority_by(self._audiences)
+        self._damping_factors = cache(
+            partial(damping_factors, self._audiences, among=self._audiences)
+        )
 
     def neighbours(self, weight: float, damping: float) -> Sparse:
         """Each item's k nearest under weight·damped cosine + (1 − weight)·nearness."""
@@ -106,7 +110,7 @@ class Mixer:
         cosines = pairs.cosines
         mixed = cosines.data * np.float32(weight)
         if damping:
-            factors = damping_factors(self._audiences, damping, self._audiences)
+            factors = self._damping_factors(damping)
             mixed *= np.repeat(factors[pairs.rows], np.diff(cosines.indptr))
             mixed *= factors[cosines.indices]
         mixed += pairs.nearness * np.float32(1 - weight)

@@ -1,19 +1,26 @@
 """What models share whose score is a sum over a history."""
 
+from abc import abstractmethod
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
-from tercet.arrays import Floats, Ints
+from tercet.arrays import Bools, Floats, Ints
 from tercet.data.dataset import Dataset
 from tercet.data.histories import Histories
+from tercet.kernels.products import arrays_of
+from tercet.kernels.sums import best_sums
 from tercet.models.base.model import Model
 from tercet.ranking.parts import Part
 from tercet.ranking.queries import Queries, Scores
+from tercet.ranking.ranker import Lists, top_k
+from tercet.ranking.shortcuts import Shortcut
 from tercet.training.products import Sparse, product
 
 _TIE_BREAK = 1e-6
+_FEWEST_SCORES_TO_SEARCH = 1 << 25  # fewer take less time than loading the kernel
+_COST_OF_AN_ENTRY = 1.5  # what the search adds for each term, in items of a whole row
 
 
 def tie_breaks(data: Dataset) -> Floats:
@@ -36,9 +43,52 @@ def history_parts(terms: Floats, likes: Histories, signal: str, ties: Floats) ->
 
 
 class Additive(Model):
+    """The scores are a term for each item, plus the product of two `factors`."""
+
+    prior_: Floats | None = None
+    """Each item's score before any like, where popularity does more than break ties."""
+
+    @abstractmethod
+    def factors(self, queries: Queries) -> tuple[Sparse, Sparse | Floats]:
+        """Queries by something, such as their liked items or neighbours, and that by items."""
+
     @cached_property
     def _ties(self) -> Floats:
         return tie_breaks(self.data)
+
+    @cached_property
+    def _start(self) -> Floats:
+        return self._ties if self.prior_ is None else self.prior_
+
+    @cached_property
+    def _by_start(self) -> Ints:
+        return np.argsort(-self._start, kind="stable")
+
+    def score_queries(self, queries: Queries) -> Scores:
+        return summed(*self.factors(queries), self._start)
+
+    def shortcut(self, users: Ints, k: int, allowed: Bools) -> Shortcut | None:
+        """The search is exact, and holds no more than k items a list."""
+        is_large = len(users) * len(allowed) >= _FEWEST_SCORES_TO_SEARCH
+        return Shortcut(k, allowed, {}, (k,)) if is_large else None
+
+    def search(self, queries: Queries, k: int, allowed: Bools, shortcut: Shortcut) -> Lists:
+        rows, weights = self.factors(queries)
+        if isinstance(weights, np.ndarray) or (
+            _COST_OF_AN_ENTRY * np.diff(weights.indptr)[rows.indices].sum()
+            > len(queries) * len(allowed)
+        ):
+            numbered = Queries(np.arange(len(queries)), queries.histories)
+            return top_k(
+                lambda block: summed(rows[block.users], weights, self._start),
+                numbered, k, allowed, 1,
+            )  # fmt: skip
+        lists, seen = Lists.empty(len(queries), k), queries.histories
+        best_sums(
+            arrays_of(rows), arrays_of(weights), self._start, self._by_start,
+            (allowed, seen.offsets, seen.items), lists.scores, lists.items,
+        )  # fmt: skip
+        return lists.sorted()
 
 
 class ItemWeights(Additive):
@@ -48,16 +98,9 @@ class ItemWeights(Additive):
 
     weights_: Sparse | Floats
     """Items by items."""
-    prior_: Floats | None = None
-    """Each item's score before any like, where popularity does more than break ties."""
 
-    @cached_property
-    def _start(self) -> Floats:
-        return self._ties if self.prior_ is None else self.prior_
-
-    def score_queries(self, queries: Queries) -> Scores:
-        likes = queries.histories.likes.matrix(len(self.data.items))
-        return summed(likes, self.weights_, self._start)
+    def factors(self, queries: Queries) -> tuple[Sparse, Sparse | Floats]:
+        return queries.histories.likes.matrix(len(self.data.items)), self.weights_
 
     def score_parts(self, query: Queries, items: Ints) -> list[list[Part]]:
         likes = query.histories.likes

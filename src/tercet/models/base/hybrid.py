@@ -86,19 +86,11 @@ class Hybrid(Model):
     def adapt(self, data: Dataset, change: Change) -> None:
         self.members_ = [member.adapted(data, change) for member in self.members_]
 
-    def updated(self, interactions: Any = None, **news: Any) -> Self:
-        model = super().updated(interactions, **news)
-        model._share_data()
-        return model
-
-    def _share_data(self) -> None:
+    def carried_to(self, data: Dataset) -> Self:
         """An update with nothing to learn, such as a new title, must still reach the members."""
-        members = [member._successor(self.data) for member in self.members_]
-        for member, old in zip(members, self.members_, strict=True):
-            vars(member).update(old._state())
-            if isinstance(member, Hybrid):
-                member._share_data()
-        self.members_ = members
+        model = super().carried_to(data)
+        model.members_ = [member.carried_to(data) for member in self.members_]
+        return model
 
     @property
     def takes_histories(self) -> bool:  # type: ignore[override]
