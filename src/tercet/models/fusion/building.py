@@ -13,7 +13,7 @@ from tercet.models.fusion.panel import DISTANCE_COLUMNS, Panel, item_vectors
 from tercet.models.fusion.regression import HeadRegression
 from tercet.models.fusion.signals import Links, Match, Regression, Signal
 
-NEGLIGIBLE_SHARE = 0.01  # of the likes: building the signals again for no more changes nothing
+NEGLIGIBLE_SHARE = 0.015  # of the likes: building the signals again for no more changes nothing
 
 _NEIGHBOURS, _NEIGHBOURS_ON_LARGE_DATA = 200, 64
 

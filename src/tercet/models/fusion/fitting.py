@@ -49,7 +49,8 @@ def is_large(data: Dataset) -> bool:
 
 def _splits(data: Dataset, seed: int, latest: bool) -> list[Validation]:
     """One split, or several where one holds out too few likes and more of them are cheap."""
-    users = int(np.clip(_VALIDATION_SCORES // len(data.items), 4000, 15_000))
+    most = 8000 if is_large(data) else 15_000
+    users = int(np.clip(_VALIDATION_SCORES // len(data.items), 4000, most))
     small = len(data.likes.items) < _FEW_LIKES and len(data.users) < _FEW_USERS
     seeds = range(seed, seed + (3 if small and not latest else 1))
     splits = (hold_out(data, seed, users, share=0.15, latest=latest) for seed in seeds)
