@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 _inside_map = threading.local()
 _blas_lock = threading.Lock()
 _blas_requests: list[int] = []
-_blas_original: Any = None
+_blas_own_counts: dict[str, int] = {}
 
 
 def available_threads() -> int:
@@ -26,31 +26,33 @@ def available_threads() -> int:
 
 
 @cache
-def _blas_libraries(scipy_is_loaded: bool) -> Any:
+def _blas_libraries(scipy_is_loaded: bool) -> list[Any]:
     # Finding the libraries is slow, and SciPy brings a second one when it is imported.
-    return ThreadpoolController().select(user_api="blas")
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+def _obey_requests() -> None:
+    for library in _blas_libraries("scipy.linalg" in sys.modules):
+        now = library.get_num_threads()
+        own = _blas_own_counts.setdefault(library.filepath, now)
+        if (wanted := min(_blas_requests, default=own)) != now:
+            library.set_num_threads(wanted)
+    if not _blas_requests:
+        _blas_own_counts.clear()
 
 
 @contextmanager
 def blas_threads(count: int) -> Iterator[None]:
     """Hold BLAS to `count` threads. The limit is per process, so the lowest request wins."""
-    global _blas_original
-    libraries = _blas_libraries("scipy.linalg" in sys.modules)
     with _blas_lock:
-        if not _blas_requests:
-            _blas_original = libraries.limit(limits=count)
-        elif count < min(_blas_requests):
-            libraries.limit(limits=count)
         _blas_requests.append(count)
+        _obey_requests()
     try:
         yield
     finally:
         with _blas_lock:
             _blas_requests.remove(count)
-            if not _blas_requests:
-                _blas_original.restore_original_limits()
-            elif count < min(_blas_requests):
-                libraries.limit(limits=min(_blas_requests))
+            _obey_requests()
 
 
 @cache

@@ -11,7 +11,7 @@ from tercet.kernels.cells import scan_cells
 from tercet.kernels.lanes import LANES, aligned_zeros
 from tercet.ranking.ranker import Lists, refuse_nan
 from tercet.stored import stored
-from tercet.threads import parallel_map
+from tercet.threads import blas_threads, parallel_map
 
 _SAMPLED_FOR_A_CELL = 40
 _MOST_CELLS = 4096
@@ -71,7 +71,8 @@ class Cells:
         points = vectors[items] @ (directions.T * strengths / max(strengths[0], 1e-20))
         count = min(_MOST_CELLS, len(items), int(2 * len(items) ** 0.5))
         sample = generator.permutation(len(items))[: count * _SAMPLED_FOR_A_CELL]
-        with warnings.catch_warnings(action="ignore"):  # of empty cells, which are dropped
+        # It warns of empty cells, which are dropped.
+        with blas_threads(threads), warnings.catch_warnings(action="ignore"):
             means, _ = kmeans2(points[sample], points[sample[:count]], 6, minit="matrix")
         blocks = np.split(points, range(_ROWS_A_BLOCK, len(points), _ROWS_A_BLOCK))
         nearest = parallel_map(lambda block: vq(block, means)[0], blocks, threads)

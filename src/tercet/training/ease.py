@@ -4,7 +4,6 @@ With P = (XᵀX + λI)⁻¹, the weight from item i to item j is −P[i, j] / P[
 """
 
 import numpy as np
-from scipy.linalg import blas, lapack
 from scipy.sparse import csr_array, diags_array, vstack
 
 from tercet.arrays import Floats
@@ -47,7 +46,11 @@ def changed_precision(
         signs = np.repeat([1.0, -1.0], [added.shape[0], removed.shape[0]])
         spread = product(rows, inverse)
         solved = np.linalg.solve(np.diag(signs) + product(rows, spread.T), spread)
-        blas.sgemm(-1, spread, solved.astype(np.float32), 1, inverse.T, True, overwrite_c=True)
+        solved = solved.astype(np.float32)
+        for first in range(0, count, _ROWS_A_BLOCK):  # so that no second square is needed
+            inverse[first : first + _ROWS_A_BLOCK] -= (
+                spread[:, first : first + _ROWS_A_BLOCK].T @ solved
+            )
     return inverse
 
 
@@ -105,6 +108,8 @@ def precision(matrix: Sparse, regularization: float | Floats, threads: int = 1) 
 
 def _inverse(square: Floats, diagonal: Floats | float, threads: int) -> Floats:
     """The inverse of a symmetric matrix plus a diagonal, in the matrix's own memory."""
+    from scipy.linalg import lapack  # slow to import, and only a fit needs it
+
     size = len(square)
     if not size:
         return square
