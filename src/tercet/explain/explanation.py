@@ -95,7 +95,7 @@ class Explanation:
         rows = [{"kind": kind, **reason.to_dict(), "reason": reason.text} for kind, reason in kinds]
         names = ["user_id", "item_id", "score", "route", "kind", "signal", "value", "reason"]
         schema = pa.schema(
-            (name, pa.float64() if name in ("score", "value") else TEXT)
+            (name, pa.float32() if name in ("score", "value") else TEXT)
             for name in (*names, *CITATION_COLUMNS, "sentence")
         )
         return pa.Table.from_pylist([vars(self) | row for row in rows or [{}]], schema)

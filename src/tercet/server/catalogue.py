@@ -54,6 +54,7 @@ def latest_likes(data: Dataset, user: str, recent: Histories | None, k: int) -> 
     }
 
 
+@derived(1 << 12)
 def facts_of(data: Dataset, item: int) -> list[dict[str, str]]:
     """An item's numbers, then the facts that it shares with the most other items."""
     table = data.item_attributes
@@ -79,6 +80,7 @@ def _named(relation: str, value: str, label: str) -> dict[str, str]:
     return {"relation": relation, "relation_label": words, "value": value, "label": label}
 
 
+@derived(1 << 14)
 def _fact(data: Dataset, relation: int, node: int) -> dict[str, str]:
     """A fact whose relation and value make a condition or a taste."""
     name, end = data.graph.relations[relation], named_node(data, node)
