@@ -333,3 +333,15 @@ def test_a_role_can_be_left_out(saved):
 def test_triples_with_no_header_may_have_a_title_and_trailing_separators(saved):
     path = saved("Films\n\nHeat;by;Mann;\nUp;by;Docter;\n")
     assert cells(path, "graph") == [["Heat", "by", "Mann"], ["Up", "by", "Docter"]]
+
+
+def test_json_values_of_any_type_become_columns(saved):
+    records = [
+        {"id": 1, "by": {"name": "Mann", "born": {"in": 1943}}, "tags": ["a", "b"], "new": True},
+        {"id": 2, "by": None, "tags": "c"},
+    ]
+    table = read_table(saved("\n".join(map(json.dumps, records)), "x.jsonl"), "items").columns
+    assert table.to_pydict() == {
+        "id": ["1", "2"], "by.name": ["Mann", None], "by.born.in": ["1943", None],
+        "tags": ["a|b", "c"], "new": ["true", None],
+    }  # fmt: skip

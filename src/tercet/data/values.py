@@ -59,6 +59,7 @@ def to_quantities(column: pa.Array, like: pa.Array | None = None) -> Floats:
 
 def cast_numbers(column: pa.ChunkedArray, kind: pa.DataType) -> Floats:
     """The column by way of `kind`, a chunk at a time so that no second copy of it is made."""
+    column[:200].cast(kind)  # a cast is slow to fail on many values
     numbers, start = np.empty(len(column)), 0
     for chunk in column.chunks:
         values = chunk.cast(kind)

@@ -74,6 +74,7 @@ def _layout(lines: list[str], what: str, reading: Reading) -> tuple[str, int | N
         found = [
             (header.roles, len(rows[header.position]), separator, header.position)
             for separator in separators
+            if separator == "," or any(separator in line for line in lines)
             if (header := find_header(rows := _split(lines, separator)[0], what, reading))
         ]
         if found:

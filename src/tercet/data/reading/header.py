@@ -32,7 +32,10 @@ def find_header(rows: Sequence[Sequence[str]], what: str, reading: Reading) -> H
     named = {plain(name): role for role, name in reading.named(what).items() if not name.isdigit()}
     best, widest = None, 0
     for position, row in enumerate(rows[:ROWS_SEARCHED]):
-        names = [plain(cell) for cell in row if cell.strip()]
+        filled = [cell for cell in row if cell.strip()]
+        if best and len(filled) <= widest:
+            continue
+        names = list(map(plain, filled))
         roles = {role for name in names for role in roles_of(name)}
         roles |= {named[name] for name in names if name in named}
         is_keyed = what != "graph" and not roles.isdisjoint(KEY_ROLES)

@@ -1,7 +1,8 @@
 """JSON and JSON Lines. Numbers stay as they were spelled, so that long ids keep every digit."""
 
 import json
-from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
@@ -40,23 +41,33 @@ def _read_lines(block: str, text: IO[str], name: str) -> Table:
     skipped: list[int] = []
     with progress("Reading records", None) as advance:
         while block:
-            records = []
-            for line in block.removesuffix("\n").split("\n"):
-                number += 1
-                if not line.strip():
-                    skipped.append(number - 1 - len(skipped))
-                    continue
-                try:
-                    records.append(_decode(line))
-                except json.JSONDecodeError as error:
-                    error.lineno = number
-                    raise
+            lines = block.removesuffix("\n").split("\n")
+            blank = [n for n, line in enumerate(lines, number) if not line or line.isspace()]
+            skipped += [line - before for before, line in enumerate(blank, len(skipped))]
+            records = _decode_lines(lines, number)
+            number += len(lines)
             tables.append(_columns(records, name))
             advance(len(records))
             block = whole_lines(text, _BLOCK_CHARACTERS, name, number)
     whole = pa.concat_tables(tables, promote_options="default")
     limits.check_columns(name, whole.num_columns)
     return Table(whole, name, skipped=np.array(skipped, np.int64), unit="line")
+
+
+def _decode_lines(lines: list[str], lines_before: int) -> list[Any]:
+    """The record on each line that is not blank. One call for all is twice as quick."""
+    filled = list(filter(str.strip, lines))
+    with suppress(json.JSONDecodeError):
+        if len(records := _decode(f"[{','.join(filled)}]")) == len(filled):
+            return list(records)
+    records = []
+    for number, line in enumerate(lines, lines_before + 1):  # to find the faulty one
+        try:
+            records += [_decode(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            error.lineno = number
+            raise
+    return list(records)
 
 
 def _records(document: Any) -> list[Any]:
@@ -80,21 +91,29 @@ def _is_list(value: Any, kind: type) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(v, kind) for v in value)
 
 
-def _fields(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
-    for key, value in record.items():
-        if type(value) is dict:
-            yield from _fields(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value if value is None or type(value) is str else value_text(value)
-
-
 def _columns(records: list[Any], name: str) -> pa.Table:
     if not all(type(record) is dict for record in records):
         raise TercetError(f'{name} must hold records such as {{"user_id": "ana", "item_id": 7}}.')
-    flat = [dict(_fields(record)) for record in records]
-    keys = dict.fromkeys(key for record in flat for key in record)
-    limits.check_columns(name, len(keys))
     try:
-        return pa.table({key: pa.array([record.get(key) for record in flat], TEXT) for key in keys})
+        return pa.table(_fields(records, name))
     except UnicodeEncodeError as error:
         raise TercetError(f"{name}: {error.object[:60]!a} holds half of a character.") from None
+
+
+def _fields(records: list[dict[str, Any]], name: str, prefix: str = "") -> dict[str, pa.Array]:
+    """A column for each key, and one named "outer.inner" for each key of a record inside."""
+    keys = dict.fromkeys(chain.from_iterable(records))
+    limits.check_columns(name, len(keys))
+    columns = {}
+    for key in keys:
+        values = [record.get(key) for record in records]
+        kinds = set(map(type, values)) - {type(None)}
+        if dict in kinds:
+            inner = [value if type(value) is dict else {} for value in values]
+            columns |= _fields(inner, name, f"{prefix}{key}.")
+            limits.check_columns(name, len(columns))
+        if kinds - {str}:
+            values = [None if v is None or type(v) is dict else value_text(v) for v in values]
+        if kinds != {dict}:
+            columns[prefix + key] = pa.array(values, TEXT)
+    return columns

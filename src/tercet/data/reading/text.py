@@ -70,7 +70,7 @@ def _narrow_encoding(path: Path, named: str | None) -> str:
         for block in iter(lambda: text.read(1 << 20), ""):
             if not block.isascii():
                 has_utf8 = has_utf8 or bool(_SOUND.search(block))
-                if len(strays) < 1 << 22 and _STRAY.search(block):
+                if len(strays) < 1 << 20 and _STRAY.search(block):
                     strays += block.encode(errors="surrogateescape")
     if not strays:
         return UTF8
