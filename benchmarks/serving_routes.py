@@ -35,8 +35,8 @@ def ask(connection, route, body=None):
     return answer
 
 
-def reads(send, model, count):
-    generator, data = np.random.default_rng(0), model.data
+def reads(send, data, count):
+    generator = np.random.default_rng(0)
     users = [data.users[n] for n in generator.choice(np.flatnonzero(data.likes.sizes), count)]
     items = [data.items[n] for n in generator.choice(data.likes.items, count)]
     fact = send("/facts?k=1")["facts"][0]
@@ -56,9 +56,8 @@ def reads(send, model, count):
         "after it": lambda n: ("/recommend", {"user_id": users[n]}),
     }  # fmt: skip
     for name, request in requests.items():
-        if model.takes_histories or name != "history":
-            times = [seconds(partial(send, *request(n))) for n in range(count)]
-            print(f"{name} {statistics.median(times) * 1e3:.1f}", end=", ", flush=True)
+        times = [seconds(partial(send, *request(n))) for n in range(count)]
+        print(f"{name} {statistics.median(times) * 1e3:.1f}", end=", ", flush=True)
 
 
 def changes(send, other, data, path):
@@ -97,16 +96,16 @@ def main():
     parser.add_argument("--reads-only", action="store_true")
     options = parser.parse_args()
     for saved in options.models:
-        model = tercet.load(saved)
+        data = tercet.load(saved).data
         with tempfile.TemporaryDirectory() as folder:
             path, start = shutil.copy(saved, folder), time.perf_counter()
             with serving(path) as (process, port):
                 print(f"{saved.name}: ready in {time.perf_counter() - start:.1f} s", end="\n  ")
                 send, other = (partial(ask, HTTPConnection("127.0.0.1", port)) for _ in range(2))
-                reads(send, model, options.requests)
+                reads(send, data, options.requests)
                 if not options.reads_only:
                     print(end="\n  ")
-                    changes(send, other, model.data, path)
+                    changes(send, other, data, path)
                 status = Path(f"/proc/{process.pid}/status").read_text()
                 print(f"peak {int(status.split('VmHWM:')[1].split()[0]) >> 10} MB")
 

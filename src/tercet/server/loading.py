@@ -48,11 +48,9 @@ def warmed(model: Model) -> Model:
     plain_lists(model, [user, user], 10)
     model.answer(explain=True)
     model.answer_similar(item)
-    facts = catalogue.find_facts(data, "", 1)
-    if model.takes_histories:
-        model.answer(k=2, history=[item], explain=True)
-        recent_entries(data, [Event(user, item, None, 1, 0)])
-    for fact in facts:
+    model.answer(k=2, history=[item], explain=True)
+    recent_entries(data, [Event(user, item, None, 1, 0)])
+    for fact in catalogue.find_facts(data, "", 1):
         model.answer(k=1, where={fact["relation"]: fact["value"]})
     catalogue.find_items(data, item, 1)
     return model
