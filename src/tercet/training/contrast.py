@@ -90,7 +90,8 @@ class ContrastEpochs(AdagradEpochs):
         shuffled = np.argsort(self.kinds + generator.random(len(self.kinds)))
         order = generator.permutation(len(self.sizes))
         steps = np.array_split(order, -(-len(order) // _GROUPS_A_STEP))
-        if settings.epochs:  # then the rate falls to nothing, and Adagrad need not slow steps
+        # With `epochs` the rate falls to nothing, and Adagrad need not slow steps.
+        if settings.epochs and (self.problem.piece is None or self.problem.piece.begins_epoch):
             self.nodes.forget(_MEMORY)
             self.relations.forget(_MEMORY)
         loss = 0.0
@@ -118,11 +119,12 @@ class ContrastEpochs(AdagradEpochs):
         size, sizes, seats = self.size, self.sizes[numbers, None], np.arange(self.size)
         questions, taken = shuffled[self.starts[numbers, None] + seats % sizes], seats < sizes
         askers, kinds = self.askers[questions], self.kinds[questions[:, 0]]
-        expected = self.answer_shares[questions] * np.maximum(sizes - 1, 1)
+        share = self.problem.piece.node_share if self.problem.piece else 1.0
+        expected = self.answer_shares[questions] * np.maximum(sizes - 1, 1) * share
         parts = [
             (self.answers[questions], np.where(taken, np.log(_ANSWER_WEIGHT / expected), BARRED)),
             (askers, np.where(taken, self.asker_bias[kinds // 2, None], BARRED)),
-            (drawn, np.log(len(self.embedding.nodes) / drawn.shape[1])),
+            (drawn, np.log(len(self.embedding.nodes) / share / drawn.shape[1])),
         ]
         shape, first = (len(numbers), padded(2 * size + drawn.shape[1])), 0
         candidates = np.full(shape, askers[:, :1], np.int32)

@@ -36,7 +36,10 @@ class AdagradEpochs(Epochs):
         self.threads = settings.threads if embedding.target is CPU else 1
         weights = embedding.weights
         # Only the ratios of TransM's weights count here: the temperature sets their scale.
-        usual = weights[problem.facts[:, 1]].mean() if problem.data is None else weights[-1]
+        if problem.piece:
+            usual = problem.piece.usual_weight
+        else:
+            usual = weights[problem.facts[:, 1]].mean() if problem.data is None else weights[-1]
         self.sharpness = weights / np.float32(usual * settings.temperature)
         if settings.norm == 1 and not embedding.formula.inner:
             # L1 distances between unit vectors grow with the dimension, and L2 ones do not.

@@ -37,6 +37,23 @@ class Runs(Ragged):
 
 
 @dataclass(frozen=True)
+class Piece:
+    """What one piece of a larger problem must be told, since its own triples would mislead it."""
+
+    fans: tuple[Floats, Floats]
+    usual_weight: float
+    """TransM's weight for the usual relation."""
+    weights: Floats | None = None
+    """Each fact's."""
+    known: Ints | None = None
+    """Every true triple among its nodes, also those that other pieces train on."""
+    node_share: float = 1.0
+    item_chances: Floats | None = None
+    """The share of all pieces that have each item, which is high for a popular one."""
+    begins_epoch: bool = True
+
+
+@dataclass(frozen=True)
 class Problem:
     node_count: int
     relation_count: int
@@ -48,6 +65,7 @@ class Problem:
     fixed_nodes: Bools | None = None
     """The nodes that training must not move."""
     fixed_relations: Bools | None = None
+    piece: Piece | None = None
 
     @classmethod
     def recommending(cls, data: Dataset, with_facts: bool) -> "Problem":
@@ -77,6 +95,8 @@ class Problem:
     def triples(self, fact_weight: float) -> tuple[Ints, Floats]:
         """The facts and then the likes, and their weights. Those of likes have a mean of 1."""
         weights = np.full(len(self.facts), fact_weight, np.float32)
+        if self.piece and self.piece.weights is not None:
+            weights = self.piece.weights
         if self.data is None:
             return self.facts, weights
         likes = self.data.likes

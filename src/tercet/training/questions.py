@@ -28,6 +28,8 @@ class Questions:
     choices: Ints
     """The nodes that could answer."""
     weight: float
+    chances: Floats | None = None
+    """How likely each choice was to be among these, where they are some of many."""
 
     @cached_property
     def _rates(self) -> Floats:
@@ -66,7 +68,7 @@ class Questions:
 
         if negatives >= count:
             barred = np.where(members < count, members, -1)
-            chances = np.zeros(count)
+            chances = np.zeros(count) if self.chances is None else np.log(self.chances)
             return Block(self.relation, self.side, askers, self.choices, chances, answers, barred)
         drawn = generator.choice(count, negatives, replace=False, shuffle=False)
         drawn = distinct(np.concatenate([drawn, answers.nodes], dtype=np.int32)).astype(np.intp)
@@ -76,8 +78,8 @@ class Questions:
         answers = replace(answers, nodes=columns.take(answers.nodes))
         barred = columns.take(members, mode="clip")
         columns[drawn] = -1
-        candidates, chances = self.choices[drawn], np.log(1 - missed)
-        return Block(self.relation, self.side, askers, candidates, chances, answers, barred)
+        chances = np.log((1 - missed) * (1 if self.chances is None else self.chances[drawn]))
+        return Block(self.relation, self.side, askers, self.choices[drawn], chances, answers, barred)
 
 
 def like_questions(problem: Problem, pooled: bool) -> Questions | None:
@@ -90,7 +92,8 @@ def like_questions(problem: Problem, pooled: bool) -> Questions | None:
     askers = None if pooled else users[able] + np.int32(data.graph.first_user)
     items = np.arange(len(data.items), dtype=np.int32)
     weight = 1 / float(likes.weights.mean())
-    return Questions(problem.liked, 1, askers, answers.only(able), items, weight)
+    chances = problem.piece.item_chances if problem.piece else None
+    return Questions(problem.liked, 1, askers, answers.only(able), items, weight, chances)
 
 
 def fact_questions(facts: Ints, weight: float) -> list[Questions]:

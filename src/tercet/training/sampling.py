@@ -9,7 +9,7 @@ from tercet.arrays import Bools, Floats, Ints, distinct, run_starts
 from tercet.kernels.hashing import known_triples
 from tercet.threads import parallel_map
 from tercet.training.embedding import Embedding, squared_lengths
-from tercet.training.problem import Problem
+from tercet.training.problem import Piece, Problem
 from tercet.training.settings import TrainingSettings
 
 _NEIGHBOURS = 32
@@ -30,9 +30,9 @@ def fans(triples: Ints, relation_count: int) -> tuple[Floats, Floats]:
     return counts / heads.clip(1), counts / tails.clip(1)
 
 
-def head_shares(triples: Ints, relation_count: int) -> Floats:
+def head_shares(triples: Ints, relation_count: int, piece: Piece | None = None) -> Floats:
     """Each relation's chance of a replaced head under Bernoulli sampling: tph / (tph + hpt)."""
-    tph, hpt = fans(triples, relation_count)
+    tph, hpt = piece.fans if piece else fans(triples, relation_count)
     return (tph / (tph + hpt)).astype(np.float32)
 
 
@@ -50,10 +50,11 @@ def mutual_shares(triples: Ints, relation_count: int) -> Floats:
 
 class Sampler:
     def __init__(self, triples: Ints, problem: Problem, settings: TrainingSettings):
-        self.settings, self.known = settings, known_triples(triples)
+        piece, self.settings = problem.piece, settings
+        self.known = known_triples(triples if piece is None or piece.known is None else piece.known)
         self.head_shares = np.full(problem.relation_count, 0 if problem.inverse else 0.5, "f4")
         if settings.sampler != "uniform" and not problem.inverse:
-            self.head_shares = head_shares(triples, problem.relation_count)
+            self.head_shares = head_shares(triples, problem.relation_count, piece)
 
         # A place is a node at one end of one relation. Only similarity sampling has any.
         listed = triples[: len(triples) if settings.sampler == "similar" else 0].astype(np.int64)
@@ -67,7 +68,7 @@ class Sampler:
     def refresh(self, embedding: Embedding, epoch: int) -> bool:
         """Search for neighbours if that is due: ever more rarely, as the vectors settle."""
         due = epoch.bit_count() == 1 or epoch % _LONGEST_WAIT == 0
-        if not (due and self._share(epoch)):
+        if not (self._share(epoch) and (due or not self.neighbours.any())):
             return False
         vectors = embedding.target.get(embedding.nodes)[:, : embedding.width]
 

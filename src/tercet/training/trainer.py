@@ -74,12 +74,12 @@ def first_embedding(
         embedding.relations[:, : transe.width] = transe.relations
         embedding.constrain_relations()
     if formula.weighted:
-        tph, hpt = fans(problem.triples(1)[0], count)
+        tph, hpt = problem.piece.fans if problem.piece else fans(problem.triples(1)[0], count)
         embedding.relations[:, embedding.width] = 1 / np.log(tph + hpt)
     return embedding
 
 
-def _epochs(embedding: Embedding, problem: Problem, settings: TrainingSettings) -> Epochs:
+def epochs_of(embedding: Embedding, problem: Problem, settings: TrainingSettings) -> Epochs:
     embedding = embedding.on(target_of(settings.device))
     if settings.loss == "margin" and embedding.target is not CPU:
         from tercet.training.racing import RacingEpochs
@@ -99,11 +99,15 @@ class Trainer:
         problem: Problem,
         settings: TrainingSettings,
         start: Embedding | None = None,
+        epochs: Epochs | None = None,
     ):
-        self.formula, self.settings = formula, settings
-        start = start or first_embedding(formula, problem, settings)
-        self._checkpoint = Checkpoint.if_wanted(_identity(start, problem, settings))
-        self.epochs = _epochs(start, problem, settings)
+        """Given `epochs` hold their own vectors, as those on a cluster do."""
+        self.formula, self.settings, self._checkpoint = formula, settings, None
+        if epochs is None:
+            start = start or first_embedding(formula, problem, settings)
+            self._checkpoint = Checkpoint.if_wanted(_identity(start, problem, settings))
+            epochs = epochs_of(start, problem, settings)
+        self.epochs = epochs
         self.losses: list[float] = []
         self._search = _Search()
 
