@@ -27,7 +27,7 @@ COMMANDS, SETTINGS, PYTHON, HTTP, ADDING = (
 )
 OWNERS = {"tercet": tercet, "model": tercet.Model, "graph": GraphEmbedding, "result": Comparison}
 # Methods that only Tercet's own layers call.
-INTERNAL = {"adapted", "carried_to", "scorers", "to_stored", "predict_table", "vector_table"}
+INTERNAL = {"adapted", "carried_to", "scorers", "to_stored", "predict_table", "vector_tables"}
 
 
 def documented_options(section):

@@ -1,23 +1,26 @@
 """Link prediction: the scores of possible answers, and the filtered ranks of true ones."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from tercet.arrays import Floats, Ints, run_starts
+from tercet.arrays import Floats, Ints, distinct, run_starts
 from tercet.data.graph import distinct_triples
 from tercet.kernels.formulas import INNER, L1, L2, L2_SQUARED
 from tercet.kernels.lanes import padded
 from tercet.kernels.link_ranks import count_better
 from tercet.kernels.pairs import DOT, MINUS_L1
 from tercet.kernels.targets import CPU
+from tercet.mapped import release
 from tercet.progress import progress
 from tercet.threads import parallel_map
 from tercet.training.embedding import Embedding
 
 _BLOCK = 512  # questions ranked together
 _TILE, _GPU_TILE = 512, 1 << 16  # candidates scored together
+_RELEASED_AT_ONCE = 16 * _TILE
 HITS = (1, 3, 10)
 
 
@@ -51,6 +54,16 @@ class Known:
         questions = Questions.of(distinct_triples(np.concatenate(parts)))
         order = np.argsort(questions.keys, kind="stable")  # which leaves each run's answers sorted
         self.keys, self.answers = questions.keys[order], questions.answers[order]
+
+    @classmethod
+    def about(cls, asked: Questions, blocks: Iterable[Ints]) -> "Known":
+        """Only the triples that answer some questions, so that all need never be in memory."""
+        wanted, found = distinct(asked.keys), []
+        for triples in blocks:
+            keys = Questions.of(triples).keys
+            answers = wanted.take(np.searchsorted(wanted, keys), mode="clip") == keys
+            found.append(triples[answers.reshape(2, -1).any(axis=0)])
+        return cls(*found)
 
     def runs(self, questions: Questions) -> tuple[Ints, Ints]:
         """Where each question's answers start and stop."""
@@ -125,6 +138,8 @@ class Predictor:
                 ends.squares, square_factor, right_products, rights.squares,
                 cursors, held_stops, known, ranks,
             )  # fmt: skip
+            if first % _RELEASED_AT_ONCE == 0:
+                release(embedding.nodes)
         return np.asarray(target.get(ranks))
 
 

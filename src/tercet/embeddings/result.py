@@ -1,9 +1,10 @@
 """A trained graph embedding, in the caller's labels."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,15 +12,16 @@ import pyarrow as pa
 
 from tercet import storage
 from tercet.arrays import Floats, Ints
-from tercet.data.columns import Roles
+from tercet.data.columns import TRIPLE_ROLES, Roles, named_columns
 from tercet.data.graph import distinct_triples
 from tercet.data.ids import id_list
-from tercet.data.tables import Source
+from tercet.data.tables import Reading, Source
 from tercet.embeddings.links import Known, Predictor, Questions, link_metrics
 from tercet.embeddings.settings import EmbeddingSettings
-from tercet.embeddings.triples import ROLES, Triples, read_labelled
+from tercet.embeddings.triples import Triples, read_labelled
 from tercet.errors import TercetError
 from tercet.kernels.formulas import FORMULAS
+from tercet.mapped import blocks
 from tercet.ranking.answers import checked_k, to_frame
 from tercet.threads import blas_threads
 from tercet.training.devices import target_of
@@ -55,30 +57,44 @@ class GraphEmbedding:
         return next((part for part in ("test", "valid") if part in self.triples.parts), None)
 
     def evaluate(
-        self, triples: Source, *, columns: Mapping[str, str] | None = None
+        self,
+        triples: Source,
+        *,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
     ) -> dict[str, float]:
         """Filtered MRR, Hits@k and mean rank of heads and tails, for "valid", "test" or a table.
 
         Every triple of the table and of the embedding's own parts is filtered out.
         """
-        return link_metrics(self.ranks(triples, columns=columns))
+        return link_metrics(self.ranks(triples, columns=columns, encoding=encoding))
 
-    def ranks(self, triples: Source, *, columns: Mapping[str, str] | None = None) -> Floats:
+    def ranks(
+        self,
+        triples: Source,
+        *,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+    ) -> Floats:
         """The ranks behind `evaluate`: those of the distinct triples' tails, then their heads'."""
         parts = self.triples.parts
         if isinstance(triples, str) and triples in parts:
             asked = parts[triples]
         else:
-            asked = distinct_triples(self.triples.numbered(read_labelled(triples, Roles(columns))))
-        threads, known = self.settings.threads, Known(asked, *parts.values())
+            labelled = read_labelled(
+                triples, Roles(columns), Reading(named_columns(columns), encoding)
+            )
+            asked = distinct_triples(self.triples.numbered(labelled))
+        questions, threads = Questions.of(asked), self.settings.threads
+        known = Known.about(questions, chain([asked], self.triples.blocks()))
         with blas_threads(threads):
-            return self._predictor.ranks(Questions.of(asked), known, threads)
+            return self._predictor.ranks(questions, known, threads)
 
     def score(self, heads: Any, relations: Any, tails: Any) -> Floats:
         """The score of each triple, where higher is likelier. A single label goes with all."""
         labelled = [
             id_list(ids, f"{role}s")
-            for ids, role in zip((heads, relations, tails), ROLES, strict=True)
+            for ids, role in zip((heads, relations, tails), TRIPLE_ROLES, strict=True)
         ]
         count = max(map(len, labelled))
         if {len(ids) for ids in labelled} - {1, count}:
@@ -103,7 +119,7 @@ class GraphEmbedding:
     ) -> pa.Table:
         k, question = checked_k(k), self.triples.question(head, relation, tail)
         gap, train = question.index(-1), self.triples.parts["train"]
-        choices = self.triples.trained(gap)
+        choices = np.flatnonzero(self.triples.is_trained(gap))
         triples = np.tile(np.array(question, np.int32), (len(choices), 1))
         triples[:, gap] = choices
         if not include_known:
@@ -116,7 +132,8 @@ class GraphEmbedding:
         scores = self._scores(triples, gap)
         best = np.argsort(-scores, kind="stable")[:k]
         labels = {
-            r: self.triples.vocabulary(c).ids.take(triples[best, c]) for c, r in enumerate(ROLES)
+            r: self.triples.vocabulary(c).ids.take(triples[best, c])
+            for c, r in enumerate(TRIPLE_ROLES)
         }
         return pa.table(labels | {"score": scores[best], "rank": np.arange(1, len(best) + 1)})
 
@@ -132,17 +149,22 @@ class GraphEmbedding:
 
     def vectors(self, kind: str = "entity") -> "pd.DataFrame":
         """A row for each "entity" or "relation": its label, then the columns v0, v1, ..."""
-        return to_frame([self.vector_table(kind)])
+        return to_frame(list(self.vector_tables(kind)))
 
-    def vector_table(self, kind: str) -> pa.Table:
+    def vector_tables(self, kind: str = "entity") -> Iterator[pa.Table]:
+        """`vectors` as a stream of Arrow tables, in bounded memory."""
         if kind not in ("entity", "relation"):
             raise TercetError(f"Vectors are those of 'entity' or 'relation', not {kind!r}.")
-        is_relation = kind == "relation"
-        numbers = self.triples.trained(is_relation)
-        table = self.embedding.relations if is_relation else self.embedding.nodes
-        columns = np.ascontiguousarray(table[numbers, : self.settings.dim].T)
-        labels = {kind: self.triples.vocabulary(is_relation).ids.take(numbers)}
-        return pa.table(labels | {f"v{n}": column for n, column in enumerate(columns)})
+        is_relation, first = kind == "relation", 0
+        ids, is_trained = (
+            self.triples.vocabulary(is_relation).ids,
+            self.triples.is_trained(is_relation),
+        )
+        for block in blocks(self.embedding.relations if is_relation else self.embedding.nodes):
+            rows = np.flatnonzero(is_trained[first : first + len(block)])
+            columns = np.ascontiguousarray(block[rows, : self.settings.dim].T)
+            labels, first = {kind: ids.take(rows + first)}, first + len(block)
+            yield pa.table(labels | {f"v{n}": column for n, column in enumerate(columns)})
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw a 2-D map of the entities, as a .png, .svg or .pdf file."""
@@ -158,7 +180,7 @@ class GraphEmbedding:
         return "graph embedding", {
             "name": embedding.formula.name,
             "settings": self.settings.model_dump(exclude={"threads", "device"}),
-            "triples": vars(self.triples),
+            "triples": {field.name: getattr(self.triples, field.name) for field in fields(Triples)},
             "tables": [embedding.nodes, embedding.relations],
             "losses": self.losses,
         }

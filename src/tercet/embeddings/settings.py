@@ -41,3 +41,7 @@ class EmbeddingSettings(TrainingSettings):
             epochs = self.epochs or usual // _TRANSR_COST
             transe_epochs = min(usual, epochs * (_TRANSR_COST + 1))
         return self.model_copy(update={"epochs": epochs, "transe_epochs": transe_epochs})
+
+    def for_transe(self) -> Self:
+        """The settings of the TransE to begin from."""
+        return self.model_copy(update={"epochs": self.transe_epochs, "transe_epochs": 0})

@@ -55,6 +55,11 @@ def checkpoints(
         file.unlink(missing_ok=True)
 
 
+def checkpoint_stem() -> Path | None:
+    session = _session.get()
+    return None if session is None else session.stem
+
+
 class Checkpoint:
     """The file of one training."""
 

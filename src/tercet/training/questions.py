@@ -79,7 +79,9 @@ class Questions:
         barred = columns.take(members, mode="clip")
         columns[drawn] = -1
         chances = np.log((1 - missed) * (1 if self.chances is None else self.chances[drawn]))
-        return Block(self.relation, self.side, askers, self.choices[drawn], chances, answers, barred)
+        return Block(
+            self.relation, self.side, askers, self.choices[drawn], chances, answers, barred
+        )
 
 
 def like_questions(problem: Problem, pooled: bool) -> Questions | None:

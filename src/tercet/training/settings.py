@@ -30,6 +30,8 @@ class TrainingSettings(Settings):
     temperature: float = Field(0.4, ge=0.001)
     asker_weight: float = Field(3.0, gt=0)
     """How many negatives a node counts as when it is offered as the answer to its own question."""
+    partitions: int | None = Field(None, ge=4, le=1024, multiple_of=2)
+    """On a cluster, how many pieces to train in. By default as its memory and threads suggest."""
 
     def metric(self, formula: Formula) -> int:
         """How a single triple's distance is measured."""

@@ -38,6 +38,9 @@ def embed(
     column: Annotated[
         list[str] | None, Option(metavar="ROLE=NAME", help="Such as head=source.")
     ] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of files that are not UTF-8, such as cp1251.")
+    ] = None,
     head: Annotated[str | None, Option(help="Give two of these three,")] = None,
     relation: Annotated[str | None, Option(help="and the third")] = None,
     tail: Annotated[str | None, Option(help="is predicted.")] = None,
@@ -55,11 +58,13 @@ def embed(
     raw: Raw = False,
 ) -> None:
     """Train vectors for any triples, score them, and predict a missing head, relation or tail."""
+    from tercet.cluster.training.site import maybe_opened
+    from tercet.data.columns import named_columns
+    from tercet.data.tables import Reading
     from tercet.data.writing import check_format
     from tercet.embeddings import api
     from tercet.embeddings.map import check_map
     from tercet.embeddings.result import GraphEmbedding
-    from tercet.embeddings.triples import Triples
     from tercet.training.checkpoints import checkpoints
 
     start, question, settings = time.perf_counter(), (head, relation, tail), run.settings()
@@ -80,20 +85,23 @@ def embed(
         for line in lines:
             log.info("%s", printable(line)) if as_json or asked else say(line)
 
-    columns = assignments(column, "--column")
+    reading = Reading(named_columns(assignments(column, "--column")), encoding)
     with checkpoints(checkpoint or output):
         if triples.suffix == _SAVED:
             if model or valid or settings.keys() - {"threads", "device"}:
                 raise TercetError(f"{triples} is trained already. Give triples to train anew.")
+            run.refuse_cluster("A trained embedding")
             result = GraphEmbedding.load(triples, **settings)
-            scores = {"test": result.evaluate(test, columns=columns)} if test else {}
+            how = {"columns": reading.columns, "encoding": encoding}
+            scores = {"test": result.evaluate(test, **how)} if test else {}
         else:
             formula, checked = api.checked(model or api.DEFAULT_MODEL, settings)
-            parts = Triples.read(triples, valid, test, columns)
-            tell(*parts.report)
-            if asked:
-                parts.question(*question)
-            result = api.trained(parts, formula, checked)
+            with maybe_opened(run.cluster, checked.threads) as site:
+                parts = api.read(triples, valid, test, reading, site)
+                tell(*parts.report)
+                if asked:
+                    parts.question(*question)
+                result = api.trained(parts, formula, checked, site)
             scores = {name: result.evaluate(name) for name in parts.parts if name != "train"}
         tell(f"Model {result}.", *(_scores_line(*pair) for pair in scores.items()))
         _write(result, output, relations, plot, raw)
@@ -122,8 +130,8 @@ def _write(
     if output and output.suffix == _SAVED:
         result.save(output)
     elif output:
-        emit([result.vector_table("entity")], output, raw)
+        emit(result.vector_tables("entity"), output, raw)
     if relations:
-        emit([result.vector_table("relation")], relations, raw)
+        emit(result.vector_tables("relation"), relations, raw)
     if plot:
         result.plot(plot)

@@ -35,11 +35,11 @@ def fit(
         dataset = data.read(interactions)
         say(*dataset.report)
         if told is None:
-            recommender.fit(dataset).save(output)
+            recommender.fit(dataset, cluster=run.cluster).save(output)
         else:
             dataset, mark, note = folded_data(dataset, told)
             say(note)
-            recommender = marked(recommender.fit(dataset), mark)
+            recommender = marked(recommender.fit(dataset, cluster=run.cluster), mark)
             with locked(output):  # a user who was forgotten during the fit must not come back
                 with_changes(recommender, told).save(output)
     say(*recommender.summary(), f"Saved {output} after {time.perf_counter() - start:.1f} s.")

@@ -23,6 +23,7 @@ from tercet.explain.explanation import Explanation
 from tercet.locking import locked
 from tercet.models.base import asking
 from tercet.models.base.registry import model_class
+from tercet.progress import log
 from tercet.ranking import answers
 from tercet.ranking.parts import Part
 from tercet.ranking.queries import Queries, Scores, dense
@@ -34,6 +35,8 @@ from tercet.threads import blas_threads
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from tercet.cluster.connection import Cluster
 
 _OF_THIS_MACHINE = {"threads", "device"}
 _updating = threading.RLock()
@@ -76,6 +79,14 @@ class Model(ABC):
     @abstractmethod
     def score_similar(self, items: Ints) -> Scores:
         """Score every item's likeness to each of `items`."""
+
+    def learn_on(self, cluster: "Cluster", data: Dataset) -> None:
+        """`learn` on a cluster, which only a model that trains by partitions has a use for."""
+        log.warning(
+            "%s cannot train by partitions as transe can, so it trains on this machine and leaves "
+            "the cluster idle. Its lists can still be made there.", self.name,
+        )  # fmt: skip
+        self.learn(data)
 
     def can_score(self, queries: Queries) -> Bools:
         """Which queries the model can answer. The others get a fallback."""
@@ -146,12 +157,15 @@ class Model(ABC):
             raise TercetError(f"This {self.name} model is not fitted. Call fit first.")
         return self._data
 
-    def fit(self, data: Any) -> Self:
-        """Learn from a `Dataset`, or from a bare table of interactions."""
+    def fit(self, data: Any, *, cluster: "Cluster | None" = None) -> Self:
+        """Learn from a `Dataset`, or from a bare table of interactions.
+
+        With `cluster`, a Dask client, an address or "local", translational models train there.
+        """
         # Another object learns, so that a failed fit leaves this one as it was.
         fitted = self._successor(data if isinstance(data, Dataset) else Dataset(data))
         with blas_threads(self.settings.threads):
-            fitted.learn(fitted.data)
+            fitted.learn(fitted.data) if cluster is None else fitted.learn_on(cluster, fitted.data)
         self.__dict__ = fitted.__dict__
         return self
 

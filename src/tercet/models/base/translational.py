@@ -1,7 +1,8 @@
 """A translational model as a recommender: items ranked by their distance from user + liked."""
 
-from functools import cached_property
-from typing import Any, ClassVar
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -18,7 +19,10 @@ from tercet.training.newcomers import extended
 from tercet.training.problem import Problem, Runs, user_pools
 from tercet.training.settings import TranslationalSettings
 from tercet.training.trainer import Trainer
-from tercet.training.validation import hold_out
+from tercet.training.validation import Validation, hold_out
+
+if TYPE_CHECKING:
+    from tercet.cluster.connection import Cluster
 
 _EPOCHS_WITHOUT_VALIDATION = {"softmax": 40, "adversarial": 40, "margin": 400}
 
@@ -38,11 +42,16 @@ class Translational(Model):
         target_of(self.settings.device)
 
     def learn(self, data: Dataset) -> None:
-        epochs = self.settings.epochs or self._validated_epoch_count(data)
+        epochs = self.epoch_count(data, self._search)
         trainer = self._trainer(data)
         trainer.train(epochs)
         self.losses_ = trainer.losses
         self._keep(trainer.embedding, data)
+
+    def learn_on(self, cluster: "Cluster", data: Dataset) -> None:
+        from tercet.models.base.partitioned import learn_by_partitions
+
+        learn_by_partitions(self, cluster, data)
 
     def adapt(self, data: Dataset, change: Change) -> None:
         before = Embedding(self.formula, self.nodes_, self.relations_)
@@ -50,22 +59,28 @@ class Translational(Model):
 
     def _keep(self, embedding: Embedding, data: Dataset) -> None:
         self.nodes_, self.relations_ = embedding.nodes, embedding.relations
-        if self.settings.user == "pooled" and data.graph.highest_node < data.graph.first_user:
-            self.nodes_ = self.nodes_[: data.graph.first_user].copy()  # no user's row is ever read
+        if (count := self.kept_nodes(data)) < len(self.nodes_):
+            self.nodes_ = self.nodes_[:count].copy()
+
+    def kept_nodes(self, data: Dataset) -> int:
+        """All nodes, or all but the users if no user's row is ever read."""
+        graph = data.graph
+        unread = self.settings.user == "pooled" and graph.highest_node < graph.first_user
+        return graph.first_user if unread else graph.node_count
 
     def _trainer(self, data: Dataset) -> Trainer:
         return Trainer(self.formula, Problem.of(data, self.settings), self.settings)
 
-    def _validated_epoch_count(self, data: Dataset) -> int:
+    def epoch_count(self, data: Dataset, search: Callable[[Validation], int]) -> int:
+        """The given number, or else the one that `search` finds on validation rows."""
+        if self.settings.epochs:
+            return self.settings.epochs
         validation = hold_out(data, self.settings.seed)
-        if validation is None:
-            return _EPOCHS_WITHOUT_VALIDATION[self.settings.loss]
+        return search(validation) if validation else _EPOCHS_WITHOUT_VALIDATION[self.settings.loss]
 
-        def quality(embedding: Embedding) -> float:
-            scorer = Scorer(embedding, validation.train, self.settings)
-            return validation.ndcg(scorer.score, self.settings.threads)
-
-        return self._trainer(validation.train).best_epoch_count(quality)
+    def _search(self, validation: Validation) -> int:
+        judge = partial(quality, self.settings, validation)
+        return self._trainer(validation.train).best_epoch_count(judge)
 
     @cached_property
     def _scorer(self) -> "Scorer":
@@ -98,6 +113,10 @@ class Translational(Model):
             f"Model: {self.variant}, {settings.loss} loss, dimension {settings.dim}, "
             f"{len(self.losses_):,} epochs{chosen}."
         ]
+
+
+def quality(settings: TranslationalSettings, validation: Validation, embedding: Embedding) -> float:
+    return validation.ndcg(Scorer(embedding, validation.train, settings).score, settings.threads)
 
 
 class Scorer:

@@ -1,0 +1,48 @@
+"""A translational recommender's fit on a cluster: the same steps, with the table in partitions."""
+
+from functools import partial
+from typing import Any
+
+from tercet.cluster.connection import Cluster
+from tercet.cluster.training.judging import Judge
+from tercet.cluster.training.recommender import rounds_for
+from tercet.cluster.training.site import opened
+from tercet.cluster.training.sizing import TOO_SMALL, Sizing
+from tercet.data.dataset import Dataset
+from tercet.models.base.translational import Translational, quality
+from tercet.progress import log
+from tercet.training.problem import Problem
+from tercet.training.settings import TranslationalSettings
+from tercet.training.validation import Validation
+
+
+def learn_by_partitions(model: Translational, cluster: Cluster, data: Dataset) -> None:
+    settings = model.settings
+    with opened(cluster, settings.threads) as site:
+        problem = Problem.of(data, settings)
+        triple_count = len(problem.facts) + len(data.likes.items)
+        sizing = Sizing(site, model.formula, settings, problem.node_count, triple_count)
+        if sizing.is_small:
+            log.info(TOO_SMALL)
+            vars(model).update(site.do(_learned, model))
+            return
+        epochs = model.epoch_count(data, partial(_search, settings, sizing))
+        rounds = rounds_for(problem, sizing)
+        log.info("Training on the cluster, %s.", rounds)
+        rounds.trainer().train(epochs)
+        embedding = rounds.result(model.kept_nodes(data))
+    model.nodes_, model.relations_ = embedding.nodes, embedding.relations
+    model.losses_ = rounds.losses[:epochs]
+
+
+def _learned(model: Translational) -> dict[str, Any]:
+    return model.fit(model.data)._state()
+
+
+def _search(settings: TranslationalSettings, sizing: Sizing, validation: Validation) -> int:
+    on_one_thread = partial(quality, settings.model_copy(update={"threads": 1}))
+    judge = Judge.of(validation, on_one_thread, sizing.rows_that_fit // 2, sizing.site)
+    rounds = rounds_for(Problem.of(validation.train, settings), sizing)
+    count = rounds.trainer().best_epoch_count(lambda _: judge(rounds))
+    rounds.table.remove()
+    return count
