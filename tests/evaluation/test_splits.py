@@ -4,10 +4,11 @@ import planted
 import pytest
 
 import tercet
+from tercet.data.histories import Histories
 from tercet.evaluation.ablation import with_shuffled_graph, without_graph
 from tercet.evaluation.given import given_split
 from tercet.evaluation.provenance import fingerprint
-from tercet.evaluation.splitting import Splitter
+from tercet.evaluation.splitting import Splitter, places_by_user
 
 CUT = "2020-09-25"
 SPLITS = ["random", "per-user", "last:2", "time", f"time:{CUT}", "new-users", "new-items", "k-fold"]
@@ -167,3 +168,13 @@ def test_a_shuffled_graph_keeps_its_shape_and_loses_its_meaning():
         assert np.array_equal(*counts)
     assert not np.array_equal(data.graph.triples, shuffled.graph.triples)
     assert not len(without_graph(data, 0).graph.triples)
+
+
+def test_places_by_user_hold_across_the_pieces_that_are_sorted_apart():
+    generator = np.random.default_rng(0)
+    sizes = generator.choice([0, 1, 7, 2500], 40)
+    rows = np.repeat(np.arange(len(sizes)), sizes)
+    histories = Histories(np.append(0, sizes.cumsum()), rows, np.ones(len(rows), np.float32))
+    coarse, fine = generator.integers(3, size=len(rows)), generator.random(len(rows))
+    expected = pd.Series(coarse + fine).groupby(rows).rank() - 1
+    assert list(places_by_user(histories, coarse, fine)) == list(expected)

@@ -8,14 +8,14 @@ import numpy as np
 
 from tercet.arrays import Bools, Floats, Ints, run_starts
 from tercet.data.histories import Histories
-from tercet.errors import TercetError
 from tercet.evaluation.split import Split
 from tercet.kernels.places import count_places
+from tercet.kernels.topk import sort_best
 from tercet.models.base.model import Model
 from tercet.progress import progress
 from tercet.ranking import answers
 from tercet.ranking.queries import Queries, Scores, dense
-from tercet.ranking.ranker import block_size, top_k
+from tercet.ranking.ranker import Lists, block_size, refuse_nan
 from tercet.ranking.routing import Routing
 from tercet.threads import blas_threads, parallel_map
 
@@ -75,20 +75,32 @@ def find_places(model: Model, split: Split, depth: int) -> Places:
     above, tied = np.zeros((2, len(relevant.items)), np.int32)
     lists = np.full((len(queries), min(depth, int(allowed.sum()))), -1, np.int32)
     entries = Histories(relevant.offsets, np.arange(len(above)), relevant.weights)
+    size, threads = block_size(len(model.data.items)), model.settings.threads
 
-    def count(rows: Ints, scores: Floats) -> None:
+    def place(task: tuple[Ints, Scorer]) -> None:
+        rows, score = task
+        scores = np.require(dense(score(queries.take(rows))), np.float32, "CW")
         wanted, seen = entries.take(rows), barred.take(rows)
         counts = np.zeros((2, len(wanted.items)), np.int32)
-        count_places(
-            scores, allowed, seen.offsets, seen.items,
-            wanted.offsets, relevant.items[wanted.items], counts[0], counts[1],
+        best = Lists.empty(len(rows), max(1, lists.shape[1]))
+        sound = count_places(
+            scores, allowed, seen.offsets, seen.items, wanted.offsets,
+            relevant.items[wanted.items], counts[0], counts[1], best.scores, best.items,
         )  # fmt: skip
+        refuse_nan(not sound)
+        sort_best(best.scores, best.items)
         above[wanted.items], tied[wanted.items] = counts
-        if lists.size:
-            numbered = Queries(np.arange(len(rows)), seen)
-            lists[rows] = top_k(lambda some: scores[some.users], numbered, depth, allowed, 1).items
+        lists[rows] = best.items[:, : lists.shape[1]]
+        advance(len(rows))
 
-    _each_block(model, queries, count)
+    tasks = [
+        (rows[first : first + size], score)
+        for chosen, score in model.scorers(queries)  # the routes that `recommend` takes
+        for rows in [np.flatnonzero(chosen)]
+        for first in range(0, len(rows), size)
+    ]
+    with progress("Evaluating, user", len(queries)) as advance, blas_threads(threads):
+        parallel_map(place, tasks, threads)
     return Places(relevant, above, tied, lists)
 
 
@@ -98,25 +110,3 @@ def pair_scores(model: Model, queries: Queries, pairs: Histories) -> Floats:
     known = pairs.items < len(model.data.items)
     scores[known] = Routing(model, queries).pair_scores(pairs.rows[known], pairs.items[known])
     return scores
-
-
-def _each_block(model: Model, queries: Queries, use: Callable[[Ints, Floats], None]) -> None:
-    """Score the queries a few at a time, by the routes that `recommend` takes."""
-    size, threads = block_size(len(model.data.items)), model.settings.threads
-    tasks = [
-        (rows[first : first + size], score)
-        for chosen, score in model.scorers(queries)
-        for rows in [np.flatnonzero(chosen)]
-        for first in range(0, len(rows), size)
-    ]
-
-    def work(task: tuple[Ints, Scorer]) -> None:
-        rows, score = task
-        scores = np.ascontiguousarray(dense(score(queries.take(rows))), np.float32)
-        if np.isnan(scores.max()):
-            raise TercetError(f"{model.name} gave a NaN score, so it cannot be measured.")
-        use(rows, scores)
-        advance(len(rows))
-
-    with progress("Evaluating, user", len(queries)) as advance, blas_threads(threads):
-        parallel_map(work, tasks, threads)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tercet.arrays import Bools, Floats, Ints
+from tercet.arrays import Bools, Floats, Ints, distinct
 from tercet.data.dataset import Dataset
 from tercet.data.histories import Histories
 from tercet.data.ids import TEXT, Vocabulary
@@ -23,6 +23,7 @@ from tercet.ranking.queries import Queries
 
 _SHARE = 0.2
 _MOST_FOLDS = 100
+_SORTED_AT_ONCE = 1000  # many short sorts stay in the cache, and are several times as quick
 _REVEALED = 5  # how many likes a new user shows, at most
 
 
@@ -99,9 +100,13 @@ def draws(data: Dataset, seed: int) -> Floats:
 
 def places_by_user(histories: Histories, *keys: Floats) -> Ints:
     """Each entry's place among its user's, from 0, in the order of the first key, then the next."""
-    rows = histories.rows
-    places = np.empty(len(rows), np.int64)
-    places[np.lexsort((*keys[::-1], rows))] = np.arange(len(rows)) - histories.offsets[rows]
+    rows, offsets = histories.rows, histories.offsets
+    order = np.empty(len(rows), np.int64)
+    cuts = distinct(np.append(offsets[rows[::_SORTED_AT_ONCE]], len(rows)))
+    for part in map(slice, cuts[:-1], cuts[1:]):
+        order[part] = part.start + np.lexsort([key[part] for key in (*keys[::-1], rows)])
+    places = np.empty_like(order)
+    places[order] = np.arange(len(rows)) - offsets[rows]
     return places
 
 
