@@ -82,11 +82,12 @@ def best_of_dense(
 
 
 @kernel
-def best_of_listed(items: Any, scores: Any, best_scores: Any, best_items: Any) -> None:
+def best_of_listed(heaps: Any, items: Any, scores: Any, best_scores: Any, best_items: Any) -> None:
+    """Offer each row of `items` to the heap that is numbered beside it."""
     for n in range(len(items)):
         for place in range(items.shape[1]):
             if items[n, place] >= 0:
-                offer(best_scores, best_items, n, scores[n, place], items[n, place])
+                offer(best_scores, best_items, heaps[n], scores[n, place], items[n, place])
 
 
 @kernel

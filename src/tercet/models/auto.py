@@ -116,13 +116,14 @@ class Auto(Model):
         return found or (Shortcut(k, allowed, {}) if count < _FEW_ALLOWED * len(allowed) else None)
 
     def search(self, queries: Queries, k: int, allowed: Bools, shortcut: Shortcut) -> Lists:
-        views = self.panel_.views(queries)
-        items = shortlist.shortlists(self.panel_, views, allowed, shortcut)
-        scores = self._scores_at(self.panel_.read_unseen(views, items), items)
-        refuse_nan(bool(np.isnan(scores[items >= 0]).any()))
-        heaps = Lists.empty(len(queries), k)
-        best_of_listed(items, scores, heaps.scores, heaps.items)
-        return heaps.sorted()
+        lists = Lists.empty(len(queries), k)
+        for rows, own in shortlist.by_history_length(queries, shortcut):
+            views = self.panel_.views(queries if len(rows) == len(queries) else queries.take(rows))
+            items = shortlist.shortlists(self.panel_, views, allowed, own)
+            scores = self._scores_at(self.panel_.read_unseen(views, items), items)
+            refuse_nan(bool(np.isnan(scores[items >= 0]).any()))
+            best_of_listed(rows, items, scores, lists.scores, lists.items)
+        return lists.sorted()
 
     def _scores_at(self, readings: Readings, items: Ints) -> Floats:
         old, new = self._scorers

@@ -4,6 +4,7 @@ The best nominator is usually distilled from the score itself: for each item, th
 who liked only that item.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -29,6 +30,7 @@ _SHARED_CELLS = {"your latest taste": "similar taste"}
 _DISTILLED = "distilled"
 _DEAREST_SHARE = 0.02  # of the catalogue, that one signal may nominate
 _NEIGHBOURS, _NEIGHBOUR_PROBES, _NEIGHBOUR_QUOTA = 64, 8, 48
+_LONG_HISTORIES = (60, 150, 400)  # past each, the efforts double
 _TEMPERATURE = 2  # above 1, so that agreement among likes counts for more than one strong tie
 
 
@@ -91,6 +93,14 @@ def lengthened(shortcut: Shortcut, k: int) -> Shortcut:
         return shortcut
     efforts = (max(effort * k // shortcut.k, k - shortcut.k) for effort in shortcut.efforts)
     return replace(shortcut, efforts=tuple(efforts))
+
+
+def by_history_length(queries: Queries, shortcut: Shortcut) -> Iterator[tuple[Ints, Shortcut]]:
+    """Groups of queries, each with its efforts. A long history has more items near the top."""
+    groups = np.searchsorted(_LONG_HISTORIES, queries.histories.likes.sizes)
+    for group in np.unique(groups).tolist():
+        efforts = tuple(effort << group for effort in shortcut.efforts)
+        yield np.flatnonzero(groups == group), replace(shortcut, efforts=efforts)
 
 
 def shortlists(panel: Panel, views: Views, allowed: Bools, shortcut: Shortcut) -> Ints:
