@@ -99,11 +99,15 @@ class Problem:
             weights = self.piece.weights
         if self.data is None:
             return self.facts, weights
+        likes = self.data.likes.weights
+        triples = np.concatenate([self.facts, self.liked_triples()])
+        return triples, np.append(weights, likes / likes.mean())
+
+    def liked_triples(self) -> Ints:
+        assert self.data is not None
         likes = self.data.likes
         users = likes.rows + np.int32(self.data.graph.first_user)
-        liked = np.column_stack([users, np.full_like(users, self.liked), likes.items])
-        like_weights = likes.weights / likes.weights.mean()
-        return np.concatenate([self.facts, liked]), np.append(weights, like_weights)
+        return np.column_stack([users, np.full_like(users, self.liked), likes.items])
 
 
 def user_pools(graph: Graph, users: Ints, likes: Histories, with_facts: bool) -> Runs:
