@@ -1,4 +1,5 @@
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -7,11 +8,16 @@ import pytest
 from contract import share_in_club
 
 import tercet
+from tercet.data.ids import id_list
 from tercet.kernels.formulas import TRANSE, TRANSM
+from tercet.models.base import translational
+from tercet.training import newcomers, questions, search
 from tercet.training.embedding import Embedding
+from tercet.training.epochs import scaled_negatives
 from tercet.training.margin import tournament
 from tercet.training.problem import Problem
 from tercet.training.sampling import Sampler, head_shares, mutual_shares
+from tercet.training.settings import TranslationalSettings
 from tercet.training.trainer import Trainer
 from tercet.training.validation import hold_out
 
@@ -159,3 +165,95 @@ def test_an_update_may_leave_no_item_settled():
     updated = model.updated(pd.DataFrame({"user_id": [2, 3, 3], "item_id": ["a", "a", "b"]}))
     assert np.isfinite(updated.nodes_).all()
     assert list(updated.recommend(1).item_id) == ["b"]
+
+
+def test_a_sample_of_users_keeps_a_new_item_in_its_club(monkeypatch):
+    ratings, items = planted.ratings(), planted.items()
+    old = tercet.Dataset(ratings.query("item_id != 'red-0'"), items.query("item_id != 'red-0'"))
+    model, trained = tercet.TransE(dim=16).fit(old), []
+    monkeypatch.setattr(newcomers, "_MOST_BYSTANDERS", 30)
+    monkeypatch.setattr(
+        newcomers, "Trainer", lambda *given: trained.append(given[1]) or Trainer(*given)
+    )
+    rows = ratings.query("item_id == 'red-0' and rating > 3")
+    updated = model.updated(rows, items=items.query("item_id == 'red-0'"))
+    assert set(map(planted.club, updated.similar_items("red-0", k=3).item_id)) == {"red"}
+    likes, fans = trained[0].data.likes, updated.data.users.numbers(id_list(rows.user_id, "fans"))
+    assert np.count_nonzero(likes.sizes) < len(fans) + 45
+    np.testing.assert_allclose(likes.take(fans).weights, 30 / (len(likes) - len(fans)))
+
+
+def test_a_sample_of_a_blocks_answers_weighs_as_much_as_all(monkeypatch):
+    facts = np.int32([[head, 0, 4000 + head % 2] for head in range(4000)])
+    asked, generator = questions.fact_questions(facts, 1)[1], np.random.default_rng(0)
+    whole = asked.block(np.arange(2), 16, generator)
+    monkeypatch.setattr(questions, "_MOST_ANSWERS", 1000)
+    block = asked.block(np.arange(2), 16, generator)
+    assert len(block.candidates) == pytest.approx(1000, rel=0.1)
+    assert block.answers.weights.sum() == pytest.approx(whole.answers.weights.sum(), rel=0.1)
+    heads = block.candidates[block.answers.nodes]
+    assert np.array_equal(4000 + heads % 2, np.repeat(block.askers, block.answers.sizes))
+
+
+def test_a_sampled_block_bars_just_the_members_of_its_pools():
+    asked = questions.like_questions(Problem.recommending(planted.dataset(), True), pooled=True)
+    for seed in range(3):
+        block = asked.block(np.arange(3) + 40 * seed, 20, np.random.default_rng(seed))
+        members, found = block.askers.nodes, block.barred >= 0
+        assert np.array_equal(found, np.isin(members, block.candidates))
+        assert np.array_equal(block.candidates[block.barred[found]], members[found])
+
+
+def test_pooled_users_get_no_rows_in_training():
+    data = planted.dataset()
+    pooled, free = (Problem.of(data, TranslationalSettings(user=u)) for u in ("pooled", "free"))
+    assert (pooled.node_count, free.node_count) == (data.graph.first_user, data.graph.node_count)
+
+
+@pytest.mark.parametrize(
+    ("users", "items", "wanted"),
+    [(6000, 3000, 4096), (100_000, 20_000, 500), (10**6, 200_000, 256), (10**6, 10**6, 1280)],
+)
+def test_more_users_share_fewer_negatives(users, items, wanted):
+    data = SimpleNamespace(likes=SimpleNamespace(sizes=np.ones(users)), items=range(items))
+    assert scaled_negatives(Problem(0, 0, None, data)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("likes", "loss", "epochs"),
+    [(20e6, "softmax", 8), (1e9, "softmax", 2), (20e6, "margin", 100), (1e9, "margin", 75)],
+)
+def test_very_many_likes_need_no_search(likes, loss, epochs):
+    data = SimpleNamespace(likes=SimpleNamespace(items=range(int(likes))))
+    assert search.planned(data, TranslationalSettings(loss=loss)) == epochs
+
+
+@pytest.mark.parametrize(
+    ("qualities", "run", "kept"), [([0.1, 0.2, 0.199], 8 + 1, 9), ([0.1, 0.2, 0.15], 8 + 6, 6)]
+)
+def test_a_thrifty_search_trains_afresh_only_after_a_fall(monkeypatch, qualities, run, kept):
+    monkeypatch.setattr(search, "_MANY_LIKES", 1)
+    monkeypatch.setattr(search, "_SLIGHT_SHARE", 1)
+    left = iter(qualities)
+    monkeypatch.setattr(translational, "quality", lambda *_: next(left))
+    seen, run_epoch = [], Trainer._run_epoch
+    monkeypatch.setattr(
+        Trainer, "_run_epoch", lambda self: seen.append(self.epochs.problem.data) or run_epoch(self)
+    )
+    model = tercet.TransE(dim=16).fit(planted.dataset())
+    assert (len(seen), len(model.losses_)) == (run, kept)
+    assert seen[-1] is planted.dataset() is not seen[0]
+    lists = model.recommend(planted.fans(), k=3)
+    assert share_in_club(lists.user_id, lists.item_id) > 0.9
+
+
+@pytest.mark.parametrize("loss", ["softmax", "margin"])
+def test_a_continued_trainer_goes_on_as_the_first_would(loss):
+    settings = TranslationalSettings(loss=loss, dim=16)
+    problem = Problem.of(planted.dataset(), settings)
+    whole, first = (Trainer(TRANSE, problem, settings) for _ in range(2))
+    whole.train(3)
+    first.train(2)
+    second = first.continued(problem)
+    second.train(1)
+    assert np.array_equal(second.embedding.nodes, whole.embedding.nodes)

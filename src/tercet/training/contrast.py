@@ -96,7 +96,7 @@ class ContrastEpochs(AdagradEpochs):
             self.relations.forget(_MEMORY)
         loss = 0.0
         for number, step in enumerate(steps):
-            drawn = generator.integers(len(embedding.nodes), size=(len(step), settings.negatives))
+            drawn = generator.integers(len(embedding.nodes), size=(len(step), self.negatives))
             groups = self._groups(shuffled, step, drawn)
             left = 1 - (epoch + number / len(steps)) / (settings.epochs or np.inf)
             loss += self._train(groups, settings.lr * max(left, 0.01))

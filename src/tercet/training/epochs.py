@@ -12,12 +12,26 @@ from tercet.training.embedding import Embedding
 from tercet.training.problem import Problem
 from tercet.training.settings import TrainingSettings
 
+_FEWEST_NEGATIVES, _MOST_NEGATIVES = 256, 4096
+_USERS_TIMES_NEGATIVES = 50_000_000
+_NEGATIVES_AN_ITEM = 1280  # over all users
+
+
+def scaled_negatives(problem: Problem) -> int:
+    """Fewer for more users: an epoch then has blocks enough for every item to be drawn often."""
+    if problem.data is None:
+        return _MOST_NEGATIVES
+    users = max(1, np.count_nonzero(problem.data.likes.sizes))
+    wanted = max(_USERS_TIMES_NEGATIVES, _NEGATIVES_AN_ITEM * len(problem.data.items))
+    return int(np.clip(wanted // users, _FEWEST_NEGATIVES, _MOST_NEGATIVES))
+
 
 class Epochs(ABC):
     """An epoch depends only on its number, the settings, the embedding and `state`."""
 
     def __init__(self, embedding: Embedding, problem: Problem, settings: TrainingSettings):
         self.embedding, self.problem, self.settings = embedding, problem, settings
+        self.negatives = settings.negatives or scaled_negatives(problem)
 
     @abstractmethod
     def run(self, epoch: int) -> float:

@@ -58,7 +58,7 @@ class MarginEpochs(Epochs):
     def run(self, epoch: int) -> float:
         loss, active = self.train(epoch, np.random.default_rng([self.settings.seed, epoch]))
         self.embedding.constrain_relations()
-        pair_count = len(self.triples) * self.settings.negatives
+        pair_count = len(self.triples) * self.negatives
         self.zero_loss_share = 1 - active / pair_count
         return loss / pair_count
 
@@ -117,7 +117,7 @@ class TournamentEpochs(MarginEpochs):
             copies[thread], self.uses[thread] = embedding.relations, 0
             return margin.margin_kernel(embedding.formula)(
                 embedding.nodes, copies[thread], self.triples, self.weights, cells,
-                settings.negatives, sampler.head_shares, choices, sampler.known,
+                self.negatives, sampler.head_shares, choices, sampler.known,
                 sampler.similar(epoch, owned), seed, self.metric, settings.margin, settings.lr,
                 self.spares[thread], self.uses[thread],
             )  # fmt: skip

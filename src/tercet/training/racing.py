@@ -38,7 +38,7 @@ class RacingEpochs(MarginEpochs):
         self.sampler.refresh(embedding, epoch)
         GPU.race(
             margin_share(embedding.formula), self.warps, SPARE_ROWS * embedding.width,
-            embedding.nodes, embedding.relations, *self.held, settings.negatives, *self.drawing,
+            embedding.nodes, embedding.relations, *self.held, self.negatives, *self.drawing,
             self.sampler.similar(epoch, self.everything), int(generator.integers(2**62)),
             self.metric, settings.margin, settings.lr, self.results,
         )  # fmt: skip

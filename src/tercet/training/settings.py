@@ -21,8 +21,8 @@ class TrainingSettings(Settings):
     loss: Literal["softmax", "margin", "adversarial"] = "softmax"
     lr: float = Field(gt=0)
     norm: int = Field(ge=1, le=2)
-    negatives: int = Field(ge=1, le=1 << 20)
-    """For each triple under the margin loss; shared by many under the others."""
+    negatives: int | None = Field(ge=1, le=1 << 20)
+    """For each triple under the margin loss; shared by many under the others. None is scaled."""
     margin: float = Field(1.0, gt=0)
     sampler: Literal["uniform", "bernoulli", "similar"] = "bernoulli"
     similar_share: float = Field(0.25, ge=0, le=1)
@@ -51,7 +51,9 @@ class TrainingSettings(Settings):
     def _defaults_for_loss(cls, given: dict[str, Any]) -> dict[str, Any]:
         implied = "margin" if any(name in given for name in _MARGIN_ONLY) else "softmax"
         loss = str(given.get("loss", implied))
-        return {"loss": loss} | cls.defaults.get(loss, cls.defaults[implied]) | given
+        defaults = cls.defaults.get(loss, cls.defaults[implied])
+        negatives = defaults["negatives"] if given.get("negatives") is None else given["negatives"]
+        return {"loss": loss} | defaults | given | {"negatives": negatives}
 
     @model_validator(mode="after")
     def _refuse_what_cannot_work(self) -> Self:
@@ -72,7 +74,7 @@ class TranslationalSettings(TrainingSettings):
     """A recommender's. Without `epochs`, training stops when validation lists stop improving."""
 
     defaults = {
-        "softmax": {"user": "pooled", "norm": 2, "lr": 0.5, "negatives": 4096, "graph_weight": 0.5},
+        "softmax": {"user": "pooled", "norm": 2, "lr": 0.5, "negatives": None, "graph_weight": 0.5},
         "margin": {"user": "free", "norm": 1, "lr": 0.003, "negatives": 1, "graph_weight": 1.0},
         "adversarial": {
             "user": "free", "norm": 2, "lr": 0.3, "negatives": 64, "graph_weight": 0.5,

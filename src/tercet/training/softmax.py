@@ -66,7 +66,7 @@ class SoftmaxEpochs(AdagradEpochs):
             blocks = np.array_split(order, -(-len(order) // _BLOCK)) if len(order) else []
             return [(questions, block, negatives) for block in blocks]
 
-        negatives = self.settings.negatives
+        negatives = self.negatives
         likes = tasks(self.likes, negatives) if self.likes else []
         fact_negatives = min(negatives, _FACT_NEGATIVES) if likes else negatives
         facts = [task for questions in self.facts for task in tasks(questions, fact_negatives)]

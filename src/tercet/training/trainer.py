@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,38 +18,20 @@ from tercet.training.epochs import Epochs
 from tercet.training.margin import TournamentEpochs
 from tercet.training.problem import Problem
 from tercet.training.sampling import fans
+from tercet.training.search import Search
 from tercet.training.settings import TrainingSettings, TranslationalSettings
 from tercet.training.softmax import SoftmaxEpochs
 
 _LARGEST_SANE_VALUE = 1e3  # nodes lie within the unit ball
 _FIRST_LENGTH = 0.1  # where lengths are free, little of a random start should last
 
-_MOST_EPOCHS = 1000
-_FIRST_CHECK = {"softmax": 4, "adversarial": 4, "margin": 150}  # margin lists first get worse
-_GROWTH = 1.25  # each check comes after this many times the epochs of the last
-_PATIENCE = 3
-_LEAST_GAIN = 1.005
-
-
-@dataclass
-class _Search:
-    """How far the search for the best number of epochs has come."""
-
-    due: int = 0
-    best: float = -math.inf
-    best_count: int = 1
-    misses: int = 0
-
-    def note(self, quality: float, done: int) -> None:
-        self.misses += 1
-        if quality > self.best * _LEAST_GAIN:
-            self.best, self.best_count, self.misses = quality, done, 0
-        self.due = min(_MOST_EPOCHS, max(done + 2, round(done * _GROWTH)))
-
 
 def _identity(start: Embedding, problem: Problem, settings: TrainingSettings) -> Iterator[Any]:
     yield from (start.formula.name, settings.model_dump(exclude={"threads", "device"}))
-    yield from (start.nodes, start.relations, *problem.triples(1))
+    yield from (start.nodes, start.relations, problem.facts)
+    if problem.data is not None:
+        likes = problem.data.likes
+        yield from (likes.offsets, likes.items, likes.weights)
     yield from (problem.fixed_nodes, problem.fixed_relations)
 
 
@@ -109,7 +90,7 @@ class Trainer:
             epochs = epochs_of(start, problem, settings)
         self.epochs = epochs
         self.losses: list[float] = []
-        self._search = _Search()
+        self._search = Search.usual(settings.loss)
 
     @property
     def embedding(self) -> Embedding:
@@ -126,19 +107,29 @@ class Trainer:
                 self._save()
                 advance(1)
 
-    def best_epoch_count(self, quality: Callable[[Embedding], float]) -> int:
+    def best_epoch_count(
+        self, quality: Callable[[Embedding], float], search: Search | None = None
+    ) -> int:
         """Train until `quality` stops rising, and return the number of epochs at its peak."""
-        self._search = _Search(due=_FIRST_CHECK[self.settings.loss])
-        self._resume(_MOST_EPOCHS)
-        search = self._search
+        search = self._search = search or self._search
+        self._resume(search.most)
         with progress(f"Validating {self.formula.name}, epoch", None) as advance:
-            while search.misses < _PATIENCE and len(self.losses) < _MOST_EPOCHS:
+            while search.goes_on(len(self.losses)):
                 self._run_epoch()
                 if len(self.losses) >= search.due:
                     search.note(quality(self.embedding), len(self.losses))
                 self._save()
                 advance(1)
         return search.best_count
+
+    def continued(self, problem: Problem) -> "Trainer":
+        """A trainer that goes on from here with other triples of the same nodes and relations."""
+        trainer = Trainer(self.formula, problem, self.settings, self.embedding)
+        trainer.losses, state = self.losses.copy(), self.epochs.state()
+        for name, held in trainer.epochs.state().items():
+            if held.size and held.shape == state[name].shape:
+                held[:] = state[name]
+        return trainer
 
     def _run_epoch(self) -> None:
         self.losses.append(self.epochs.run(len(self.losses)))
@@ -167,5 +158,6 @@ class Trainer:
             for name, held in self._arrays().items():
                 if held.size:
                     held[:] = saved[name]
-            self.losses, self._search = saved["losses"], _Search(**saved["search"])
+            self.losses = saved["losses"]
+            vars(self._search).update(saved["search"])
             log.info("Resuming %s after epoch %d.", self.formula.name, len(self.losses))

@@ -11,22 +11,26 @@ from tercet.cluster.training.sizing import TOO_SMALL, Sizing
 from tercet.data.dataset import Dataset
 from tercet.models.base.translational import Translational, quality
 from tercet.progress import log
+from tercet.training.epochs import scaled_negatives
 from tercet.training.problem import Problem
+from tercet.training.search import Search, planned
 from tercet.training.settings import TranslationalSettings
 from tercet.training.validation import Validation
 
 
 def learn_by_partitions(model: Translational, cluster: Cluster, data: Dataset) -> None:
-    settings = model.settings
+    problem = Problem.of(data, model.settings)
+    negatives = model.settings.negatives or scaled_negatives(problem)  # by all users, not a piece's
+    settings = model.settings.model_copy(update={"negatives": negatives})
     with opened(cluster, settings.threads) as site:
-        problem = Problem.of(data, settings)
         triple_count = len(problem.facts) + len(data.likes.items)
         sizing = Sizing(site, model.formula, settings, problem.node_count, triple_count)
         if sizing.is_small:
             log.info(TOO_SMALL)
             vars(model).update(site.do(_learned, model))
             return
-        epochs = model.epoch_count(data, partial(_search, settings, sizing))
+        plan = planned(data, settings)
+        epochs = plan if isinstance(plan, int) else _search(settings, sizing, *plan)
         rounds = rounds_for(problem, sizing)
         log.info("Training on the cluster, %s.", rounds)
         rounds.trainer().train(epochs)
@@ -39,10 +43,12 @@ def _learned(model: Translational) -> dict[str, Any]:
     return model.fit(model.data)._state()
 
 
-def _search(settings: TranslationalSettings, sizing: Sizing, validation: Validation) -> int:
+def _search(
+    settings: TranslationalSettings, sizing: Sizing, validation: Validation, search: Search
+) -> int:
     on_one_thread = partial(quality, settings.model_copy(update={"threads": 1}))
     judge = Judge.of(validation, on_one_thread, sizing.rows_that_fit // 2, sizing.site)
     rounds = rounds_for(Problem.of(validation.train, settings), sizing)
-    count = rounds.trainer().best_epoch_count(lambda _: judge(rounds))
+    count = rounds.trainer().best_epoch_count(lambda _: judge(rounds), search)
     rounds.table.remove()
     return count

@@ -1,6 +1,5 @@
 """A translational model as a recommender: items ranked by their distance from user + liked."""
 
-from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -17,14 +16,16 @@ from tercet.training.devices import target_of
 from tercet.training.embedding import Embedding, squared_lengths
 from tercet.training.newcomers import extended
 from tercet.training.problem import Problem, Runs, user_pools
+from tercet.training.search import Search, planned
 from tercet.training.settings import TranslationalSettings
 from tercet.training.trainer import Trainer
-from tercet.training.validation import Validation, hold_out
+from tercet.training.validation import Validation
 
 if TYPE_CHECKING:
     from tercet.cluster.connection import Cluster
 
-_EPOCHS_WITHOUT_VALIDATION = {"softmax": 40, "adversarial": 40, "margin": 400}
+_ITEMS_AT_ONCE = 2048  # so that their points are still in cache when they are copied
+_EPOCHS_A_LAST_ONE = 10  # validated vectors get one epoch with all likes for so many without
 
 
 class Translational(Model):
@@ -42,8 +43,10 @@ class Translational(Model):
         target_of(self.settings.device)
 
     def learn(self, data: Dataset) -> None:
-        epochs = self.epoch_count(data, self._search)
-        trainer = self._trainer(data)
+        plan = planned(data, self.settings)
+        trainer, epochs = (
+            (self._trainer(data), plan) if isinstance(plan, int) else self._searched(data, *plan)
+        )
         trainer.train(epochs)
         self.losses_ = trainer.losses
         self._keep(trainer.embedding, data)
@@ -71,16 +74,17 @@ class Translational(Model):
     def _trainer(self, data: Dataset) -> Trainer:
         return Trainer(self.formula, Problem.of(data, self.settings), self.settings)
 
-    def epoch_count(self, data: Dataset, search: Callable[[Validation], int]) -> int:
-        """The given number, or else the one that `search` finds on validation rows."""
-        if self.settings.epochs:
-            return self.settings.epochs
-        validation = hold_out(data, self.settings.seed)
-        return search(validation) if validation else _EPOCHS_WITHOUT_VALIDATION[self.settings.loss]
-
-    def _search(self, validation: Validation) -> int:
-        judge = partial(quality, self.settings, validation)
-        return self._trainer(validation.train).best_epoch_count(judge)
+    def _searched(
+        self, data: Dataset, validation: Validation, search: Search
+    ) -> tuple[Trainer, int]:
+        """A trainer for all of the data, and the epochs that it has yet to run."""
+        trainer = self._trainer(validation.train)
+        best = trainer.best_epoch_count(partial(quality, self.settings, validation), search)
+        if not search.keeps_vectors:
+            del trainer
+            return self._trainer(data), best
+        last = max(1, len(trainer.losses) // _EPOCHS_A_LAST_ONE)
+        return trainer.continued(Problem.of(data, self.settings)), last
 
     @cached_property
     def _scorer(self) -> "Scorer":
@@ -128,8 +132,17 @@ class Scorer:
     def __init__(self, embedding: Embedding, data: Dataset, settings: TranslationalSettings):
         self.embedding, self.data, self.settings = embedding, data, settings
         self.liked = len(embedding.relations) - 1
-        items = embedding.project(embedding.nodes, np.arange(len(data.items)), self.liked)
-        self.items = np.column_stack([items, -squared_lengths(items), np.ones_like(items[:, 0])])
+
+    @cached_property
+    def items(self) -> Floats:
+        """Each item's point, minus its squared length, and 1."""
+        embedding, count = self.embedding, len(self.data.items)
+        items = np.empty((count, embedding.width + 2), np.float32)
+        for first in range(0, count, _ITEMS_AT_ONCE):
+            rows = items[first : first + _ITEMS_AT_ONCE]
+            points = embedding.points(embedding.nodes, first + np.arange(len(rows)), self.liked)
+            rows[:, :-2], rows[:, -2], rows[:, -1] = points.rows, -points.squares[0], 1
+        return items
 
     def pools(self, queries: Queries) -> Runs:
         with_facts = self.settings.graph_weight > 0
@@ -145,8 +158,9 @@ class Scorer:
         return Factors(np.column_stack(columns), self.items)
 
     def points(self, queries: Queries) -> Floats:
-        embedding, pools = self.embedding, self.pools(queries)
+        embedding = self.embedding
         if self.settings.user == "pooled":
+            pools = self.pools(queries)
             users, _ = pool(embedding.nodes, pools.offsets, pools.nodes, pools.weights)
             return embedding.project(users, np.arange(len(users)), self.liked, 1)
 
