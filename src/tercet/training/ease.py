@@ -17,6 +17,8 @@ from tercet.training.rows import mean_square
 
 _ROWS_A_BLOCK = 256
 _SLOW_FROM = 6000  # the size whose inverse takes seconds
+_LARGEST_INVERSE = 60_000  # time is cubic, and this takes about half an hour on two cores
+_ADVICE = "Use als or item-knn, whose cost does not grow with the square of the items."
 
 
 def fit_ease(matrix: Sparse, regularization: float, threads: int = 1) -> Floats:
@@ -55,8 +57,7 @@ def changed_precision(
 
 
 def _require_room(size: int, items: int) -> None:
-    advice = "Use als or item-knn, whose memory does not grow with the square of the items."
-    require_memory(size, f"EASE on {items:,} items", advice)
+    require_memory(size, f"EASE on {items:,} items", _ADVICE)
 
 
 def usual_regularization(matrix: Sparse) -> float:
@@ -86,6 +87,11 @@ def precision(matrix: Sparse, regularization: float | Floats, threads: int = 1) 
     linking = np.diff(matrix.indptr) > 1
     lone, rows = matrix[~linking], matrix[linking]
     diagonal = regularization + np.bincount(lone.indices, lone.data**2, count)
+    if min(rows.shape) > _LARGEST_INVERSE:
+        raise TercetError(
+            f"EASE on {count:,} items and {rows.shape[0]:,} users would take too long: one of the "
+            f"two must be at most {_LARGEST_INVERSE:,}. {_ADVICE}"
+        )
     if not _rows_are_quicker(*rows.shape):
         return _inverse(product(rows.T.tocsr(), rows, threads), diagonal, threads)
 
