@@ -31,10 +31,10 @@ def test_ties_filters_and_negative_weights(seed, k):
 
 
 @pytest.mark.parametrize("name", ["popular", "item-knn", "user-knn", "content", "ease"])
-@pytest.mark.parametrize("cost", [0, 1e9])
-def test_a_large_batch_gets_the_exact_lists(name, cost, monkeypatch):
+def test_a_large_batch_gets_the_exact_lists(name, monkeypatch):
     model = model_class(name)().fit(planted.dataset())
     wanted = model.recommend(where="year>1992")
     monkeypatch.setattr(additive, "_FEWEST_SCORES_TO_SEARCH", 0)
-    monkeypatch.setattr(additive, "_COST_OF_AN_ENTRY", cost)
+    monkeypatch.setattr(additive, "_COST_OF_AN_ENTRY", 0)
+    assert bool(model.shortcut(np.arange(-1, 9), 10, np.ones(48, bool))) == (name != "ease")
     pd.testing.assert_frame_equal(model.recommend(where="year>1992"), wanted)

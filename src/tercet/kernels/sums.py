@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from numba import uint32, uint64
 
 from tercet.kernels.jit import kernel
@@ -16,26 +15,27 @@ def best_sums(
     """Offer each row of `start + left @ right` to its heap. `order` has the best `start` first."""
     offsets, inners, values = left
     right_offsets, items, weights = right
-    sums, owners = start.copy(), np.full(len(start), -1, np.int32)
-    touched = np.empty(len(start) + 1, np.uint32)
+    sums = start.copy()
     for n in range(len(best_scores)):
-        size = 0
         for entry in range(offsets[n], offsets[n + 1]):
             inner, value = inners[entry], values[entry]
             for at in range(uint64(right_offsets[inner]), uint64(right_offsets[inner + 1])):
-                item = uint32(items[at])
-                touched[uint64(size)] = item
-                size += owners[item] != n
-                owners[item] = n
-                sums[item] += value * weights[at]
-        for item in touched[:size]:
-            score, sums[item] = sums[item], start[item]
-            if score >= best_scores[n, 0] and is_open(barred, n, item):
-                offer(best_scores, best_items, n, score, item)
-        for other in order:
+                sums[uint32(items[at])] += value * weights[at]
+
+        for other in order:  # the items that the product left as they were
             if start[other] < best_scores[n, 0]:
                 break
-            if owners[other] != n and is_open(barred, n, other):
+            if sums[other] == start[other] and is_open(barred, n, other):
                 offer(best_scores, best_items, n, start[other], other)
                 if start[other] == best_scores[n, 0] and other >= best_items[n, 0]:
                     break  # the rest that tie have higher numbers, and so lose
+
+        # Going over the entries again is quicker than listing their items the first time.
+        worst = best_scores[n, 0]
+        for inner in inners[offsets[n] : offsets[n + 1]]:
+            for at in range(uint64(right_offsets[inner]), uint64(right_offsets[inner + 1])):
+                item = uint32(items[at])
+                score, sums[item] = sums[item], start[item]
+                if score >= worst and score != start[item] and is_open(barred, n, item):
+                    offer(best_scores, best_items, n, score, item)
+                    worst = best_scores[n, 0]

@@ -14,12 +14,13 @@ from tercet.kernels.sums import best_sums
 from tercet.models.base.model import Model
 from tercet.ranking.parts import Part
 from tercet.ranking.queries import Queries, Scores
-from tercet.ranking.ranker import Lists, top_k
+from tercet.ranking.ranker import Lists
 from tercet.ranking.shortcuts import Shortcut
 from tercet.training.products import Sparse, product
 
 _TIE_BREAK = 1e-6
 _FEWEST_SCORES_TO_SEARCH = 1 << 25  # fewer take less time than loading the kernel
+_SAMPLED_USERS = 100
 _COST_OF_AN_ENTRY = 1.5  # what the search adds for each term, in items of a whole row
 
 
@@ -69,20 +70,19 @@ class Additive(Model):
 
     def shortcut(self, users: Ints, k: int, allowed: Bools) -> Shortcut | None:
         """The search is exact, and holds no more than k items a list."""
-        is_large = len(users) * len(allowed) >= _FEWEST_SCORES_TO_SEARCH
-        return Shortcut(k, allowed, {}, (k,)) if is_large else None
+        if len(users) * len(allowed) < _FEWEST_SCORES_TO_SEARCH:
+            return None
+        sample = Queries.of_users(self.data, users[:: -(-len(users) // _SAMPLED_USERS)])
+        rows, weights = self.factors(sample)
+        if isinstance(weights, np.ndarray):
+            return None
+        entries = np.diff(weights.indptr)[rows.indices].sum() / len(sample)
+        return (
+            Shortcut(k, allowed, {}, (k,)) if _COST_OF_AN_ENTRY * entries < len(allowed) else None
+        )
 
     def search(self, queries: Queries, k: int, allowed: Bools, shortcut: Shortcut) -> Lists:
         rows, weights = self.factors(queries)
-        if isinstance(weights, np.ndarray) or (
-            _COST_OF_AN_ENTRY * np.diff(weights.indptr)[rows.indices].sum()
-            > len(queries) * len(allowed)
-        ):
-            numbered = Queries(np.arange(len(queries)), queries.histories)
-            return top_k(
-                lambda block: summed(rows[block.users], weights, self._start),
-                numbered, k, allowed, 1,
-            )  # fmt: skip
         lists, seen = Lists.empty(len(queries), k), queries.histories
         best_sums(
             arrays_of(rows), arrays_of(weights), self._start, self._by_start,
