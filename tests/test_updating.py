@@ -294,3 +294,15 @@ def test_what_an_update_hands_on_is_what_would_be_worked_out(news):
     data = update(before, **news)
     assert everything(data) == everything(data.replace(graph=replace(data.graph)))
     assert (data.likers[1] is before.likers[1]) == bool(news.keys() & {"block", "items"})
+
+
+@given(st.sets(st.sampled_from("abmnyz"), max_size=5))
+def test_the_users_who_remain_are_found_with_their_rows(gone):
+    def rows(users):
+        return {"user_id": [*users, *users], "item_id": [*users.upper(), *"X" * len(users)]}
+
+    data = update(update(tercet.Dataset(rows("mnb")), rows("zay")), forget=sorted(gone))
+    remaining = "".join(sorted(set("abmnyz") - gone))
+    assert entries(data) == entries(tercet.Dataset(rows(remaining)))
+    assert [data.users[data.users.number(user)] for user in remaining] == list(remaining)
+    assert {data.users.number(user) for user in gone} <= {-1}

@@ -52,8 +52,10 @@ class Change:
 
 def carried(table: Floats, old_numbers: Ints) -> Floats:
     """The rows of `table` in their new order, with zeros for each -1."""
-    rows = np.zeros((len(old_numbers), *table.shape[1:]), table.dtype)
-    rows[old_numbers >= 0] = table[old_numbers[old_numbers >= 0]]
+    if not len(table):
+        return np.zeros((len(old_numbers), *table.shape[1:]), table.dtype)
+    rows = table.take(old_numbers, axis=0)
+    rows[old_numbers < 0] = 0
     return rows
 
 

@@ -147,6 +147,8 @@ class Live:
         except (TercetError, OSError) as error:
             log.warning("A forgotten user may remain in %s. %s", self.path, error)
             return False
+        finally:
+            release_memory()
         return True
 
     def _rewritten_without(self, user: str) -> bool:

@@ -4,14 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tercet.arrays import Ints
 from tercet.data.dataset import Dataset
 from tercet.data.graph import Graph
-
-
-def with_more_rows(offsets: Ints, count: int) -> Ints:
-    """The offsets of `count` rows, of which the added ones are empty."""
-    return np.pad(offsets, (0, count + 1 - len(offsets)), "edge")
+from tercet.data.updating.splicing import with_more_rows
 
 
 def with_room(graph: Graph, item_count: int, user_count: int) -> Graph:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tercet.arrays import Bools
 from tercet.data.attributes import Attributes
@@ -15,19 +14,20 @@ from tercet.data.ids import TEXT, Vocabulary
 from tercet.data.privacy import users_named
 from tercet.data.statements import Statements
 from tercet.data.updating.facts import renumbered
+from tercet.data.updating.splicing import without_rows
 
 
 def without_users(data: Dataset, gone: Bools) -> Dataset:
     """The dataset with no trace of some users, apart from its graph, which must be built again."""
     kept = np.flatnonzero(~gone)
-    ids = data.users.ids.take(kept)
+    order = data.users.order[~gone[data.users.order]]
     own = data.user_attributes
     remaining = replace(
         own, columns={name: cells.take(kept) for name, cells in own.columns.items()}
     )
     return data.replace(
-        users=Vocabulary(ids, np.array(pc.sort_indices(ids), np.int32)),
-        histories=data.histories.take(kept),
+        users=Vocabulary(data.users.ids.take(kept), (np.cumsum(~gone, dtype=np.int32) - 1)[order]),
+        histories=without_rows(data.histories, np.flatnonzero(gone)),
         user_attributes=_without_mentions(remaining, data.users, gone),
         item_attributes=_without_mentions(data.item_attributes, data.users, gone),
         statements=_without_statements(data, gone),

@@ -28,9 +28,9 @@ from tercet.data.updating.rows import (
     check_rule,
     check_scale,
     read_rows,
-    with_row_count,
     with_rows,
 )
+from tercet.data.updating.splicing import with_row_count
 from tercet.errors import TercetError, UnknownIdError
 
 _NO_IDS = pa.array([], TEXT)

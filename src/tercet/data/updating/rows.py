@@ -1,19 +1,18 @@
 """New interactions, merged into the histories as if the fit had read them after its own."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from tercet.arrays import Floats, Ints, offsets_of
+from tercet.arrays import Floats
 from tercet.data.columns import Roles
 from tercet.data.dataset import Dataset
 from tercet.data.derived import derived
 from tercet.data.feedback import Events, Feedback, read_feedback, to_histories
 from tercet.data.histories import Histories
 from tercet.data.tables import Table
-from tercet.data.updating.carrying import with_more_rows
+from tercet.data.updating.splicing import with_replaced_rows
 from tercet.errors import TercetError
 
 UNRATED_LIKE = np.inf
@@ -85,25 +84,7 @@ def with_rows(histories: Histories, rule: Feedback, events: Events) -> Histories
     """The histories, which must not be faded, with more events."""
     users, rows = np.unique(events.users, return_inverse=True)
     own = Events(rows.astype(np.int32), events.items, events.values, events.times)
-    return _spliced(histories, users, redone(histories.take(users), rule, own))
-
-
-def _spliced(histories: Histories, users: Ints, later: Histories) -> Histories:
-    """The histories with the rows of some users, who ascend, replaced."""
-    sizes = histories.sizes
-    sizes[users] = later.sizes
-    starts, stops = (histories.offsets[rows].tolist() for rows in (users, users + 1))
-    between = list(map(slice, [0, *stops], [*starts, None]))
-    replaced = list(map(slice, later.offsets.tolist(), [*later.offsets[1:].tolist(), None]))
-
-    def column(name: str) -> Any:
-        old, new = getattr(histories, name), getattr(later, name)
-        if old is None:
-            return None
-        pairs = zip(between, replaced, strict=True)
-        return np.concatenate([part for kept, own in pairs for part in (old[kept], new[own])])
-
-    return Histories(offsets_of(sizes), *(column(field.name) for field in fields(Histories)[1:]))
+    return with_replaced_rows(histories, users, redone(histories.take(users), rule, own))
 
 
 def redone(histories: Histories, rule: Feedback, events: Events) -> Histories:
@@ -144,10 +125,3 @@ def counts_of(histories: Histories, rule: Feedback) -> Floats:
         return histories.counts
     counts = np.exp2(histories.weights.astype(np.float64)) - 1
     return counts.round() if rule.kind == "events" else counts
-
-
-def with_row_count(histories: Histories, count: int) -> Histories:
-    """The histories with empty rows added at the end."""
-    if count == len(histories):
-        return histories
-    return replace(histories, offsets=with_more_rows(histories.offsets, count))
