@@ -77,9 +77,9 @@ class Additive(Model):
         if isinstance(weights, np.ndarray):
             return None
         entries = np.diff(weights.indptr)[rows.indices].sum() / len(sample)
-        return (
-            Shortcut(k, allowed, {}, (k,)) if _COST_OF_AN_ENTRY * entries < len(allowed) else None
-        )
+        if _COST_OF_AN_ENTRY * entries >= len(allowed):
+            return None
+        return Shortcut(k, allowed, {}, efforts=(k,))
 
     def search(self, queries: Queries, k: int, allowed: Bools, shortcut: Shortcut) -> Lists:
         rows, weights = self.factors(queries)
