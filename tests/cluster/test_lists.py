@@ -173,11 +173,13 @@ try:
     write_tables(model.recommend_tables(cluster="local"), "lists.csv")
 except KeyboardInterrupt:
     print("stopped")
+    unfinished = tercet.Popular(threads=1).fit(planted.dataset()).recommend_tables(cluster="local")
+    next(unfinished)
 """
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
-def test_ctrl_c_in_a_script_with_no_main_guard_leaves_nothing_behind(tmp_path):
+def test_ctrl_c_or_an_unfinished_stream_in_an_unguarded_script_leaves_nothing(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     environment = {"TMPDIR": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
     with psutil.Popen(
@@ -188,7 +190,7 @@ def test_ctrl_c_in_a_script_with_no_main_guard_leaves_nothing_behind(tmp_path):
         assert script.stdout.readline() == "busy\n"
         children = script.children(recursive=True)
         os.killpg(script.pid, signal.SIGINT)
-        assert script.communicate(timeout=60) == ("stopped\n", "")
+        assert script.communicate(timeout=120) == ("stopped\n", "")
     assert len(children) >= 2
     assert not psutil.wait_procs(children, 10)[1]
     assert sorted(os.listdir(tmp_path)) == ["dask-scratch-space", "script.py"]

@@ -1,6 +1,7 @@
 """From what a user calls a cluster to a connected Dask client."""
 
 import asyncio
+import atexit
 import logging
 import warnings
 from collections.abc import Iterator
@@ -30,7 +31,7 @@ def connected(cluster: Cluster, threads: int | None = None) -> Iterator["Client"
     "local" shares out `threads`, by default all cores, among new processes on this machine.
     """
     distributed = require("distributed", "cluster")
-    with ExitStack() as cleanup:
+    with undone_before_exit() as cleanup:
         if isinstance(cluster, str):
             cleanup.enter_context(_silence())
             client = cleanup.enter_context(_opened(cluster.strip(), threads))
@@ -51,6 +52,15 @@ def connected(cluster: Cluster, threads: int | None = None) -> Iterator["Client"
             raise TercetError(KILLED) from None
         except (CancelledError, distributed.comm.CommClosedError) as error:
             raise TercetError(f"The cluster went away before the work was done. {error}") from None
+
+
+@contextmanager
+def undone_before_exit() -> Iterator[ExitStack]:
+    """An unfinished generator is closed only after Dask's thread has stopped, and would hang."""
+    with ExitStack() as cleanup:
+        close = atexit.register(cleanup.close)
+        cleanup.callback(atexit.unregister, close)
+        yield cleanup
 
 
 def is_local(cluster: Cluster) -> bool:

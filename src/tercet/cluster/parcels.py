@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _ALIGNMENT = 64
-_PIECE_BYTES = 16 << 20
+_PIECE_BYTES = 4 << 20
 
 # On a worker:
 _found: dict[str, Path] = {}

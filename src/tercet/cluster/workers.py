@@ -1,7 +1,7 @@
 """Independent tasks, done in this process or on a cluster by the same code."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -52,11 +52,12 @@ def workers_of(cluster: "Cluster | None", threads: int | None = None) -> Iterato
     if cluster is None:
         yield Workers()
         return
-    from tercet.cluster.connection import connected
+    from tercet.cluster.connection import connected, undone_before_exit
 
-    with connected(cluster, threads) as client:
+    with connected(cluster, threads) as client, undone_before_exit() as cleanup:
         from tercet.cluster.dask_workers import DaskWorkers
         from tercet.cluster.scratch import scratch_folder
 
-        with scratch_folder() as folder, closing(DaskWorkers(client, folder)) as workers:
-            yield workers
+        workers = DaskWorkers(client, cleanup.enter_context(scratch_folder()))
+        cleanup.callback(workers.close)
+        yield workers
