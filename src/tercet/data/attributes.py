@@ -11,6 +11,7 @@ from tercet.arrays import Ints, distinct, run_starts
 from tercet.data.cells import YES_OR_NO, is_identifier, read_cells, split_cells, stray_among_numbers
 from tercet.data.ids import TEXT, Vocabulary, as_text
 from tercet.data.tables import Table
+from tercet.data.titles import split_year
 from tercet.data.values import is_time, matching, to_numbers, to_seconds
 from tercet.errors import TercetError
 from tercet.stored import stored
@@ -19,7 +20,6 @@ _BINS = 10
 _KIND_NOTES = {
     "label": "the label", "category": "facts", "number": "binned", "time": "binned", "text": "text",
 }  # fmt: skip
-_TITLE_YEAR = r"\((?P<year>(?:18|19|20)\d\d)(?:[-–]\d*)?\)$"
 
 
 @stored("attributes")
@@ -136,7 +136,7 @@ def with_title_years(attributes: Attributes) -> Attributes:
         or any("year" in n.lower() for n in attributes.columns)
     ):
         return attributes
-    years = pc.extract_regex(labels, _TITLE_YEAR).flatten()[0].cast(pa.float64())
+    years = pa.array(split_year(labels)[1], from_pandas=True)
     if 2 * len(years.drop_null()) <= len(labels.drop_null()):
         return attributes
     columns, kinds = attributes.columns | {"year": years}, attributes.kinds | {"year": "number"}

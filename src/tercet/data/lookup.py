@@ -54,7 +54,7 @@ def _loose(titles: pa.Array) -> pa.Array:
 def _labels(data: Dataset, form: str) -> pa.Array:
     labels = data.item_attributes.labels
     if form.endswith("no year"):
-        labels = pc.replace_substring_regex(labels, r"\s*\(\d{4}\)$", "")
+        labels = split_year(labels)[0]
     return _loose(labels) if form.startswith("loose") else labels
 
 

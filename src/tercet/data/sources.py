@@ -3,14 +3,12 @@
 import os
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
-from tercet.data.columns import Roles
 from tercet.data.layouts import Sources, read_folder
+from tercet.data.layouts.labelled import without_sampled_rows
 from tercet.data.reading.parquet import parquet_parts
 from tercet.data.tables import Reading, Source, Table, read_table
-from tercet.data.values import to_numbers
 from tercet.errors import TercetError
 
 
@@ -74,18 +72,5 @@ def read_sources(
         setattr(found, what, None if source is None else read_table(source, what, reading))
     found.graph = [read_table(table, "graph", reading) for table in found.graph]
     if found.interactions is not None:
-        found.interactions = _without_negatives(found.interactions)
+        found.interactions = without_sampled_rows(found.interactions)
     return found
-
-
-def _without_negatives(table: Table) -> Table:
-    """A `label` of 0 or 1 tells sampled negatives from real rows, unless it is named for a role."""
-    named = table.reading.named("interactions")
-    if table.columns.column_names.count("label") != 1 or "label" in named.values():
-        return table
-    if np.isnan(to_numbers(table.columns["label"][:1])).all() or Roles(named).find(table, "rating"):
-        return table
-    labels = to_numbers(table.columns["label"])
-    if not np.isin(labels, (0, 1)).all():
-        return table
-    return table.where(labels == 1, f"left out {int((labels == 0).sum()):,} rows with label 0")

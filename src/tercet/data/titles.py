@@ -44,7 +44,10 @@ def years_in(text: pa.Array) -> Floats:
 def split_year(titles: pa.Array) -> tuple[pa.Array, Floats]:
     """Titles without a closing "(1995)" or "[1995]", and those years."""
     ending = rf"\s*[(\[](?P<year>{_YEAR})(?:[-–]\d*\s*)?[)\]]\s*$"
-    plain = pa.array([html.unescape(title or "") for title in titles.to_pylist()], TEXT)
+    plain = titles.cast(TEXT).fill_null("")
+    escaped = pc.match_substring_regex(plain, r"&#?\w+;")
+    unescaped = pa.array(map(html.unescape, plain.filter(escaped).to_pylist()), TEXT)
+    plain = pc.replace_with_mask(plain, escaped, unescaped)
     return _replace(plain, ending), to_numbers(_extract(plain, ending))
 
 
