@@ -104,7 +104,7 @@ def _fields(records: list[dict[str, Any]], name: str, prefix: str = "") -> dict[
     """A column for each key, and one named "outer.inner" for each key of a record inside."""
     keys = dict.fromkeys(chain.from_iterable(records))
     limits.check_columns(name, len(keys))
-    columns = {}
+    columns: dict[str, pa.Array] = {}
     for key in keys:
         values = [record.get(key) for record in records]
         kinds = set(map(type, values)) - {type(None)}
