@@ -2,7 +2,8 @@
 
 An input is a dataset in SHARED/data, a number of rows to generate, or a folder from generate.py.
 A step that passes --limit seconds is stopped and shown as ">limit". With --listed, the time for
-everyone's lists is scaled up from that many users. Linux only.
+everyone's lists is scaled up from that many users. Each model takes those of --set that it has.
+Linux only.
 """
 
 import re
@@ -159,9 +160,8 @@ def line(title, cells):
 
 
 def through_python(row, name, settings, task):
-    model = model_class(name)(**settings)
     Path("/proc/self/clear_refs").write_text("5")  # start the peak afresh
-    if row.time("fit", partial(model.fit, task.data)) is None:
+    if (model := row.time("fit", lambda: model_class(name)(**settings).fit(task.data))) is None:
         return
     row.notes += model.summary()
     row.time("save", partial(model.save, task.model))
@@ -209,8 +209,10 @@ def main():
             print(f"\n{name}: {len(task.data.likes.items):,} likes. {task.data.report[-1]}")
             print(f"NDCG@10 of popular: {floor:.3g}\n{line(f'{options.clock} seconds', COLUMNS)}")
             for model in options.models:
+                known = model_class(model).settings_class().model_fields
+                own = {key: value for key, value in settings.items() if key in known}
                 for interface in options.through:
-                    interfaces[interface](row := Row(options), model, settings, task)
+                    interfaces[interface](row := Row(options), model, own, task)
                     row.show(model if interface == "python" else f"{model}, cli")
 
 

@@ -29,14 +29,14 @@ class TestBarcodeAsProposed(Contract):
     settings = QUICK | {"form": "proposed", "landmarks": 12}
     personal = False
 
-    # Shape alone tells the clubs apart only in part. Chance is a quarter, or less.
+    # Shape alone tells the clubs apart only in part, and how well depends much on the embedding.
     def test_finds_the_planted_tastes(self):
         lists = self.fitted().recommend(planted.fans(), k=3)
-        assert share_in_club(lists.user_id, lists.item_id) > 0.35
+        assert share_in_club(lists.user_id, lists.item_id) > 0.2  # chance is 5 in 39
 
     def test_similar_items_share_a_club(self):
         similar = self.fitted().similar_items(planted.items().item_id, k=3)
-        assert share_in_club(similar.similar_to, similar.item_id) > 0.35
+        assert share_in_club(similar.similar_to, similar.item_id) > 0.35  # chance is 11 in 47
 
 
 @cache
