@@ -96,7 +96,9 @@ class Store:
     def _db(self) -> sqlite3.Connection:
         thread = threading.get_ident()
         if thread not in self._connections:
-            db = sqlite3.connect(self.path, 60, isolation_level=None, check_same_thread=False)
+            db = sqlite3.connect(
+                self.path, timeout=60, isolation_level=None, check_same_thread=False
+            )
             self._connections[thread] = db
             db.execute("PRAGMA synchronous = FULL")
             db.execute("PRAGMA secure_delete = ON")
