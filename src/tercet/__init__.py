@@ -1,5 +1,6 @@
 """Recommendations from a knowledge graph."""
 
+from importlib import import_module
 from typing import Any
 
 import lazy_loader
@@ -12,9 +13,8 @@ _listed, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 def __getattr__(name: str) -> Any:
     if name[:1].isupper() and name not in __all__:
-        from tercet.models.base.registry import model_class, model_names
-
-        for model in model_names():
+        registry = import_module(f"{__name__}.models.base.registry")
+        for model in registry.model_names():
             if model.replace("-", "") == name.lower():
-                return model_class(model)
+                return registry.model_class(model)
     return _listed(name)
