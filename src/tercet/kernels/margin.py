@@ -24,12 +24,13 @@ from tercet.kernels.lanes import (
     store,
     total,
 )
-from tercet.kernels.negatives import KEPT, KEPT_END, RELATION, RIGHT, WRONG, draw_pairs
+from tercet.kernels.negatives import KEPT, KEPT_END, RELATION, RIGHT, WRONG, draw_pairs, window
 from tercet.kernels.vectors import add_scaled, dot
 
 SPARE_ROWS = 6
 
 _CHUNK = 528  # pairs drawn before any is trained on, so that their rows can be fetched ahead
+_STRETCH = 32 * _CHUNK  # triples that share a window of negatives
 _AHEAD = 4
 
 
@@ -165,9 +166,11 @@ def margin_kernel(formula: Formula) -> Callable[..., tuple[float, int]]:
         for run in range(len(runs)):
             for first in range(runs[run, 0], runs[run, 1], _CHUNK):
                 count = min(_CHUNK, runs[run, 1] - first)
+                stretch = runs[run, 0] + (first - runs[run, 0]) // _STRETCH
+                start, stride = window(len(choices), seed - stretch)
                 for negative in range(negatives):
                     draw_pairs(
-                        triples, first, count, head_shares, choices, known, similar,
+                        triples, first, count, head_shares, choices[start::stride], known, similar,
                         seed + negative * len(triples), pairs,
                     )  # fmt: skip
                     loss, with_loss = train_pairs(

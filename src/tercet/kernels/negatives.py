@@ -6,7 +6,7 @@ neighbours for its tail and for its head; those rows; and which nodes the caller
 
 from typing import Any
 
-from numba import uint64
+from numba import int64, uint64
 
 from tercet.kernels.hashing import below, fraction, may_be_known, scramble
 from tercet.kernels.jit import device
@@ -15,6 +15,17 @@ KEPT, RELATION, KEPT_END, RIGHT, WRONG = range(5)
 
 _DRAWS = 16  # after so many known triples in a row, a triple goes without a negative
 _NEIGHBOUR_DRAWS = 4
+_MANY_CHOICES, _WINDOW = 200_000, 4096
+
+
+@device
+def window(count: int, counter: int) -> tuple[int, int]:
+    """The start and stride of the choices that a run of triples draws from.
+
+    Of many it gets a few, of all kinds. Every node keeps its chance, and the rows stay in cache.
+    """
+    stride = count // _WINDOW if count >= _MANY_CHOICES else 1
+    return int64(below(scramble(scramble(counter)), stride)), stride
 
 
 @device
