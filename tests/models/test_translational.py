@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,7 +10,9 @@ from contract import share_in_club
 
 import tercet
 from tercet.data.ids import id_list
-from tercet.kernels.formulas import TRANSE, TRANSM
+from tercet.kernels.formulas import L1, TRANSE, TRANSM
+from tercet.kernels.hashing import known_triples
+from tercet.kernels.margin import SPARE_ROWS, margin_kernel
 from tercet.models.base import translational
 from tercet.training import newcomers, questions, search
 from tercet.training.embedding import Embedding
@@ -171,7 +174,8 @@ def test_a_sample_of_users_keeps_a_new_item_in_its_club(monkeypatch):
     ratings, items = planted.ratings(), planted.items()
     old = tercet.Dataset(ratings.query("item_id != 'red-0'"), items.query("item_id != 'red-0'"))
     model, trained = tercet.TransE(dim=16).fit(old), []
-    monkeypatch.setattr(newcomers, "_MOST_BYSTANDERS", 30)
+    monkeypatch.setattr(newcomers, "_FEWEST_BYSTANDERS", 30)
+    monkeypatch.setattr(newcomers, "_BYSTANDERS_AN_ITEM", 1)
     monkeypatch.setattr(
         newcomers, "Trainer", lambda *given: trained.append(given[1]) or Trainer(*given)
     )
@@ -257,3 +261,31 @@ def test_a_continued_trainer_goes_on_as_the_first_would(loss):
     second = first.continued(problem)
     second.train(1)
     assert np.array_equal(second.embedding.nodes, whole.embedding.nodes)
+
+
+@pytest.mark.parametrize("most", [4, 2])
+def test_items_that_can_move_are_drawn_as_often_as_their_chances_say(monkeypatch, most):
+    monkeypatch.setattr(questions, "MOST_FAVOURED", most)
+    data = tercet.Dataset({"user_id": [1, 1], "item_id": [0, 1]}, {"item_id": list(range(500))})
+    fixed = ~np.isin(np.arange(data.graph.node_count), [100, 200, 300, 400])
+    problem = replace(Problem.recommending(data, False), fixed_nodes=fixed)
+    asked, generator = questions.like_questions(problem, pooled=False), np.random.default_rng(0)
+    blocks = [asked.block(np.arange(1), 5, generator) for _ in range(100)]
+    chances = np.exp(np.concatenate([b.log_chances[~fixed[b.candidates]] for b in blocks]))
+    assert len(chances) / 400 == pytest.approx(most / 4, abs=0.02)
+    np.testing.assert_allclose(chances, most / 4, atol=0.02)
+
+
+def test_windows_of_negatives_cover_many_nodes_evenly():
+    triples = np.int32([[0, 0, 1]]).repeat(2000, axis=0)
+    nodes = Embedding.random(TRANSE, 240_000, 1, 16, 0).nodes
+    before, runs = nodes.copy(), np.arange(2000)[:, None] + np.arange(2)
+    margin_kernel(TRANSE)(
+        nodes, np.zeros((1, 16), np.float32), triples, np.ones(2000, np.float32), runs, 1,
+        np.float32([0]), np.arange(240_000, dtype=np.uint32), known_triples(triples),
+        (0.0, np.zeros((0, 2), np.uint32), np.zeros((0, 1), np.uint32), np.zeros(0, bool)),
+        5, L1, 100.0, 0.001, np.zeros((SPARE_ROWS, 16), np.float32), np.zeros(1, np.int64),
+    )  # fmt: skip
+    moved = np.flatnonzero((nodes != before).any(axis=1))
+    for classes in moved // 24_000, moved % 58 * 10 // 58:  # by place, and by window
+        np.testing.assert_allclose(np.bincount(classes), 200, rtol=0.3)

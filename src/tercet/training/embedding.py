@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tercet.arrays import Floats, Ints
-from tercet.kernels.formulas import Formula
+from tercet.kernels.formulas import TRANSE, Formula
 from tercet.kernels.lanes import aligned_zeros, padded
 from tercet.kernels.projection import constraining, projection
 from tercet.kernels.targets import CPU, Held, Target
@@ -67,6 +67,10 @@ class Embedding:
             return np.array(self.target.get(self.relations)[:, self.width])
         return np.ones(len(self.relations), np.float32)
 
+    @property
+    def has_free_relations(self) -> bool:
+        return self.formula.constrain_relation is TRANSE.constrain_relation
+
     def on(self, target: Target) -> "Embedding":
         """This embedding if it is on `target`, or else a copy that is."""
         if target is self.target:
@@ -75,6 +79,8 @@ class Embedding:
         return replace(self, nodes=nodes, relations=relations, target=target)
 
     def constrain_relations(self) -> None:
+        if self.has_free_relations:
+            return
         numbers = np.arange(len(self.relations), dtype=np.int32)
         constrain = constraining(self.formula.constrain_relation)
         self.target.run(constrain, len(numbers), self.relations, numbers, self.width)

@@ -64,9 +64,14 @@ class AdagradEpochs(Epochs):
         return self.embedding.formula.constrain_node
 
     def step(self, nodes: Moves, relations: Moves, rate: float) -> None:
-        formula, rest = self.embedding.formula, (self.embedding.width, self.threads)
-        self.nodes.step(nodes, rate * self.settings.node_pace, self.constrain_node, *rest)
-        self.relations.step(relations, rate, formula.constrain_relation, *rest)
+        embedding, threads = self.embedding, self.threads
+        constrain, dim = self.constrain_node, embedding.width
+        self.nodes.step(nodes, rate * self.settings.node_pace, constrain, dim, threads)
+        if embedding.has_free_relations:
+            dim = 0  # the nodes' kernel then constrains nothing, and no other has to be compiled
+        else:
+            constrain = embedding.formula.constrain_relation
+        self.relations.step(relations, rate, constrain, dim, threads)
 
     def state(self) -> dict[str, Any]:
         return {"node_squares": self.nodes.squares, "relation_squares": self.relations.squares}

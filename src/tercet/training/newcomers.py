@@ -12,12 +12,14 @@ from tercet.kernels.lanes import aligned_zeros
 from tercet.kernels.pooling import pool
 from tercet.training.embedding import Embedding, squared_lengths
 from tercet.training.problem import Problem
+from tercet.training.questions import MOST_FAVOURED
 from tercet.training.settings import TranslationalSettings
 from tercet.training.trainer import Trainer, first_embedding
 
 _EPOCHS_A_REFINEMENT = 25  # a fit of this many epochs earns its newcomers one
 _VALIDATED_COST = 3  # a fit that chose its epochs ran about this many times as many
-_MOST_BYSTANDERS = 20_000  # users who show where a new item does not belong
+# Users who show where a new item does not belong.
+_FEWEST_BYSTANDERS, _BYSTANDERS_AN_ITEM, _ENOUGH_BYSTANDERS = 2000, 50, 20_000
 
 
 def extended(
@@ -90,7 +92,14 @@ def _sampled(
 ) -> tuple[Problem, TranslationalSettings]:
     """With only a share of the users who are not concerned. All else weighs less by that share."""
     assert problem.data is not None
-    share, everyone = _MOST_BYSTANDERS / max(1, np.count_nonzero(~concerned)), problem.data.likes
+    assert problem.fixed_nodes is not None
+    everyone, new = (
+        problem.data.likes,
+        np.count_nonzero(~problem.fixed_nodes[: len(problem.data.items)]),
+    )
+    wanted = min(_BYSTANDERS_AN_ITEM * new, _ENOUGH_BYSTANDERS)
+    wanted = max(wanted, _FEWEST_BYSTANDERS * -(-new // MOST_FAVOURED))
+    share = wanted / max(1, np.count_nonzero(~concerned))
     if share >= 1:
         return problem, settings
     drawn = np.random.default_rng(settings.seed).random(len(concerned)) < share

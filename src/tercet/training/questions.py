@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from tercet.arrays import Floats, Ints, distinct, run_starts
+from tercet.arrays import Bools, Floats, Ints, distinct, run_starts
 from tercet.kernels.pooling import choose_answers
 from tercet.training.blocks import Block
 from tercet.training.problem import Problem, Runs, user_pools
 
 _ANSWER_SHARE = 0.5
+MOST_FAVOURED = 1024  # in a block
 _MOST_ANSWERS = 8192  # of a block. "Which films are dramas?" has a share of the whole catalogue
 
 
@@ -30,6 +31,12 @@ class Questions:
     weight: float
     chances: Floats | None = None
     """How likely each choice was to be among these, where they are some of many."""
+    favoured: Bools | None = None
+    """The few choices that can move, which would seldom be drawn among all."""
+
+    @cached_property
+    def _favourites(self) -> Ints:
+        return np.empty(0, np.intp) if self.favoured is None else np.flatnonzero(self.favoured)
 
     @cached_property
     def _rates(self) -> Floats:
@@ -70,9 +77,8 @@ class Questions:
             barred = np.where(members < count, members, -1)
             chances = np.zeros(count) if self.chances is None else np.log(self.chances)
             return Block(self.relation, self.side, askers, self.choices, chances, answers, barred)
-        drawn = generator.choice(count, negatives, replace=False, shuffle=False)
-        drawn = distinct(np.concatenate([drawn, answers.nodes], dtype=np.int32)).astype(np.intp)
-        missed = (1 - negatives / count) * np.exp(-len(numbers) * kept * self._rates[drawn])
+        drawn, missed = self._candidates(answers.nodes, negatives, generator)
+        missed *= np.exp(-len(numbers) * kept * self._rates[drawn])
         columns = self._columns
         columns[drawn] = np.arange(len(drawn))
         answers = replace(answers, nodes=columns.take(answers.nodes))
@@ -82,6 +88,20 @@ class Questions:
         return Block(
             self.relation, self.side, askers, self.choices[drawn], chances, answers, barred
         )
+
+    def _candidates(
+        self, answers: Ints, negatives: int, generator: np.random.Generator
+    ) -> tuple[Ints, Floats]:
+        """The answers and some drawn choices, sorted, and each one's chance of not being drawn."""
+        count, favourites = len(self.choices), self._favourites
+        drawn = generator.choice(count, negatives, replace=False, shuffle=False)
+        if len(favourites) > MOST_FAVOURED:
+            favourites = generator.choice(favourites, MOST_FAVOURED, replace=False, shuffle=False)
+        drawn = distinct(np.concatenate([drawn, favourites, answers], dtype=np.int32))
+        missed = np.full(len(drawn), 1 - negatives / count)
+        if self.favoured is not None and len(favourites):
+            missed[self.favoured[drawn]] *= 1 - len(favourites) / len(self._favourites)
+        return drawn.astype(np.intp), missed
 
 
 def like_questions(problem: Problem, pooled: bool) -> Questions | None:
@@ -95,7 +115,8 @@ def like_questions(problem: Problem, pooled: bool) -> Questions | None:
     items = np.arange(len(data.items), dtype=np.int32)
     weight = 1 / float(likes.weights.mean())
     chances = problem.piece.item_chances if problem.piece else None
-    return Questions(problem.liked, 1, askers, answers.only(able), items, weight, chances)
+    movable = None if problem.fixed_nodes is None else ~problem.fixed_nodes[: len(items)]
+    return Questions(problem.liked, 1, askers, answers.only(able), items, weight, chances, movable)
 
 
 def fact_questions(facts: Ints, weight: float) -> list[Questions]:
