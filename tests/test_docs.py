@@ -24,6 +24,7 @@ from tercet.graphs import enriching, fetching
 NOT_RUN = {
     "pip install": "it would change the environment",
     "make test": "it is running",
+    "dask ": "it would listen beyond loopback, and never end",
 }
 every_page = pytest.mark.parametrize("page", [*map(manual.page, manual.NAMES)], ids=manual.NAMES)
 

@@ -215,6 +215,21 @@ def test_a_search_in_which_every_trial_fails_loses_no_other_model():
     assert list(found.trials.model) == ["popular"] * 2
 
 
+def test_trials_with_a_shuffled_graph_never_meet_the_real_one():
+    facts = planted.items().rename(columns={"item_id": "head", "club": "tail"})
+    data = tercet.Dataset(planted.ratings(), graph=facts[["head", "tail"]].assign(relation="club"))
+    real = []
+
+    class Watching(tercet.Popular):
+        def learn(self, train):
+            real.append(np.array_equal(train.graph.triples, data.graph.triples))
+            super().learn(train)
+
+    # Leaving users out rebuilds the graph from its statements.
+    tercet.compare(data, Watching(), split="new-users", sweep={"seed": [1]}, ablate=True)
+    assert real == [True, False, False] * 2
+
+
 def test_figures_agree_with_the_independent_scorer(shared, tmp_path):
     task = shared / "tasks" / "ml-small-next"
     data, model = tercet.Dataset(task / "train.csv.gz"), tercet.ALS(dim=8, epochs=2)

@@ -101,7 +101,7 @@ class DaskWorkers(Workers):
         parcels.deliver(self._client, self._folder / parcel.name)
 
     def _submit(self, job: _Job, work: Callable[[Any, Any], Any], alone: bool) -> None:
-        client = self._client
+        client: Any = self._client
 
         # Dask's own executor never answers if a result is lost, and its second making fails.
         async def fetch() -> Any:

@@ -79,7 +79,7 @@ def find_places(model: Model, split: Split, depth: int) -> Places:
 
     def place(task: tuple[Ints, Scorer]) -> None:
         rows, score = task
-        scores = np.require(dense(score(queries.take(rows))), np.float32, "CW")
+        scores = np.require(dense(score(queries.take(rows))), np.float32, ["C", "W"])
         wanted, seen = entries.take(rows), barred.take(rows)
         counts = np.zeros((2, len(wanted.items)), np.int32)
         best = Lists.empty(len(rows), max(1, lists.shape[1]))
