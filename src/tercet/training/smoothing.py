@@ -15,7 +15,7 @@ _PRIOR_SHARE = 0.01
 def usual_smoothing(data: Dataset) -> float:
     """h: the fewer likes a user has, the less a shared user says."""
     sizes = data.likes.sizes
-    likes_a_user = max(1, sizes.sum()) / max(1, np.count_nonzero(sizes))
+    likes_a_user = max(1, int(sizes.sum())) / max(1, int(np.count_nonzero(sizes)))
     return float(10 + 3000 / likes_a_user**2)
 
 
