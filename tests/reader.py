@@ -14,6 +14,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import manual
+import pytest
 import serving
 
 SCHEDULER = "tcp://scheduler:8786"
@@ -38,9 +39,10 @@ def _words(line):
 class Reader(ExitStack):
     """Leaving it stops any server that the page started."""
 
-    def __init__(self, cli, scheduler, not_run):
+    def __init__(self, fixture, not_run):
         super().__init__()
-        self._cli, self._scheduler, self._not_run = cli, scheduler, not_run
+        self._fixture, self._not_run = fixture, not_run
+        self._cli, self._scheduler = fixture("cli"), fixture("scheduler")
         self._variables, self._server = {"__name__": "__main__"}, None
 
     def follow(self, page, block):
@@ -61,7 +63,7 @@ class Reader(ExitStack):
         line = " ".join(words)
         if any(line.startswith(start) for start in self._not_run):
             return check(words)
-        programs = {"tercet": self._tercet, "curl": self._curl, "pytest": _pytest}
+        programs = {"tercet": self._tercet, "curl": self._curl, "pytest": self._pytest}
         assert words[0] in programs, f"name this in NOT_RUN, or teach the reader to run it: {line}"
         programs[words[0]](*map(self._on_loopback, words[1:]))
 
@@ -95,14 +97,17 @@ class Reader(ExitStack):
         )
         assert response.status_code == 200, (arguments, response.text)
 
-
-def _pytest(path):
-    """Run a test file that the page wrote, whose tests need no fixture but `tmp_path`."""
-    [suite] = [value for name, value in runpy.run_path(path).items() if name.startswith("Test")]
-    for name, test in inspect.getmembers(suite()):
-        if name.startswith("test_"):
-            Path(name).mkdir()
-            test(*[Path(name).resolve() for _ in inspect.signature(test).parameters])
+    def _pytest(self, path):
+        """Run a test file that the page wrote, in this process, which knows the page's model."""
+        [suite] = [value for key, value in runpy.run_path(path).items() if key.startswith("Test")]
+        for name, test in inspect.getmembers(suite()):
+            if name.startswith("test_"):
+                folder = Path(name).resolve()
+                folder.mkdir()
+                with pytest.MonkeyPatch.context() as patch:
+                    own = {"tmp_path": folder, "monkeypatch": patch}
+                    wanted = inspect.signature(test).parameters
+                    test(*(own.get(one) or self._fixture(one) for one in wanted))
 
 
 def check(words):

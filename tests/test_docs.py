@@ -106,11 +106,11 @@ def commands_in(page):
 
 @pytest.mark.usefixtures("local_wikidata", "local_datasets", "own_models")
 @pytest.mark.parametrize("name", [name for name in manual.NAMES if manual.page(name).examples])
-def test_the_examples_run(name, example_files, scheduler, cli, capsys):
+def test_the_examples_run(name, example_files, request, tmp_path, capsys):
     page = manual.page(name)
     if ["tercet", "example"] not in commands_in(page):
-        shutil.copytree(example_files, Path(), dirs_exist_ok=True)
-    with Reader(cli, scheduler, NOT_RUN) as reader:
+        shutil.copytree(example_files, tmp_path, dirs_exist_ok=True)
+    with Reader(request.getfixturevalue, NOT_RUN) as reader:
         for block in page.examples:
             reader.follow(page, block)
             printed = capsys.readouterr().out
