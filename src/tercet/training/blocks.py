@@ -52,7 +52,7 @@ def differentiate(
     bias = np.full((1, len(slots)), BARRED, np.float32)
     bias[0, :count] = -block.log_chances
 
-    seats = np.arange(len(askers), dtype=np.int32)
+    seats: Ints = np.arange(len(askers), dtype=np.int32)
     if isinstance(askers, Runs):
         pooled = pool(embedding.nodes, askers.offsets, askers.nodes, askers.weights, target)
         table, numbers, barred_offsets = pooled[0], seats, askers.offsets

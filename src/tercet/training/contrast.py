@@ -106,7 +106,7 @@ class ContrastEpochs(AdagradEpochs):
         total = len(groups.relations)
         count = min(self.threads, total)
         cuts = [slice(n * total // count, (n + 1) * total // count) for n in range(count)]
-        shares = [Groups(*(field[cut] for field in groups)) for cut in cuts]
+        shares = [Groups._make(field[cut] for field in groups) for cut in cuts]
         owners = [share.owners for share in shares]
         along_nodes = self.nodes.gradients([len(own) for own in owners])
         along_relations = self.relations.gradients([len(share.relations) for share in shares])

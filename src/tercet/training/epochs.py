@@ -21,7 +21,7 @@ def scaled_negatives(problem: Problem) -> int:
     """Fewer for more users: an epoch then has blocks enough for every item to be drawn often."""
     if problem.data is None:
         return _MOST_NEGATIVES
-    users = max(1, np.count_nonzero(problem.data.likes.sizes))
+    users = max(1, int(np.count_nonzero(problem.data.likes.sizes)))
     wanted = max(_USERS_TIMES_NEGATIVES, _NEGATIVES_AN_ITEM * len(problem.data.items))
     return int(np.clip(wanted // users, _FEWEST_NEGATIVES, _MOST_NEGATIVES))
 

@@ -93,13 +93,10 @@ def _sampled(
     """With only a share of the users who are not concerned. All else weighs less by that share."""
     assert problem.data is not None
     assert problem.fixed_nodes is not None
-    everyone, new = (
-        problem.data.likes,
-        np.count_nonzero(~problem.fixed_nodes[: len(problem.data.items)]),
-    )
+    everyone, new = problem.data.likes, int(np.sum(~problem.fixed_nodes[: len(problem.data.items)]))
     wanted = min(_BYSTANDERS_AN_ITEM * new, _ENOUGH_BYSTANDERS)
-    wanted = max(wanted, _FEWEST_BYSTANDERS * -(-new // MOST_FAVOURED))
-    share = wanted / max(1, np.count_nonzero(~concerned))
+    wanted = max(wanted, _FEWEST_BYSTANDERS * -(-new // MOST_FAVOURED))  # for each to meet enough
+    share = wanted / max(1, int(np.sum(~concerned)))
     if share >= 1:
         return problem, settings
     drawn = np.random.default_rng(settings.seed).random(len(concerned)) < share

@@ -94,7 +94,7 @@ class Questions:
     ) -> tuple[Ints, Floats]:
         """The answers and some drawn choices, sorted, and each one's chance of not being drawn."""
         count, favourites = len(self.choices), self._favourites
-        drawn = generator.choice(count, negatives, replace=False, shuffle=False)
+        drawn: Ints = generator.choice(count, negatives, replace=False, shuffle=False)
         if len(favourites) > MOST_FAVOURED:
             favourites = generator.choice(favourites, MOST_FAVOURED, replace=False, shuffle=False)
         drawn = distinct(np.concatenate([drawn, favourites, answers], dtype=np.int32))
