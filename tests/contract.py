@@ -24,7 +24,6 @@ class Contract:
     settings: ClassVar[dict] = {}
     personal = True
     """False for a model that is not meant to find the planted tastes."""
-    takes_histories = True
 
     @classmethod
     def new(cls, **more):
@@ -48,12 +47,8 @@ class Contract:
         share = share_in_club(similar.similar_to, similar.item_id)
         assert share > 0.9 if self.personal else share < 0.5
 
-    def test_answers_a_history_or_says_that_it_cannot(self):
+    def test_answers_a_history(self):
         history = ["blue-0", "blue-1", "Blue No. 2"]
-        if not self.takes_histories:
-            with pytest.raises(tercet.TercetError, match="history"):
-                self.fitted().recommend(history=history)
-            return
         lists = self.fitted().recommend(history=history, k=3)
         assert len(lists) == 3
         assert not {"blue-0", "blue-1", "blue-2"} & set(lists.item_id)
@@ -144,7 +139,7 @@ class Contract:
         theirs = set(planted.items().query("maker == 'green maker 1'").item_id)
         lists = self.fitted().recommend(k=6, likes={"maker": "green maker 1"})
         assert (set(lists.item_id[:4]), set(lists.route)) == (theirs, {"tastes"})
-        if self.personal and self.takes_histories:
+        if self.personal:
             assert set(map(planted.club, lists.item_id)) == {"green"}
 
     def test_one_answer_equals_its_list(self):
@@ -154,7 +149,7 @@ class Contract:
 
     def test_reasons_are_true_and_parts_add_up(self):
         asked = [("red-fan1", {}), ("grey-fan2", {"likes": "maker=red maker 0"}), ("stranger", {})]
-        asked += [(None, {"history": ["blue-0", "blue-4"]})] * self.takes_histories
+        asked += [(None, {"history": ["blue-0", "blue-4"]})]
         for user, options in asked:
             answer = self.fitted().answer(user, k=8, explain=True, **options)
             check_reasons(answer, planted.ratings(), planted.items(), options.get("history", ()))

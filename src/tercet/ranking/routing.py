@@ -11,7 +11,6 @@ from tercet.arrays import Bools, Floats, Ints
 from tercet.data.dataset import Dataset
 from tercet.data.histories import Histories
 from tercet.data.lookup import item_numbers
-from tercet.errors import TercetError
 from tercet.ranking import peers
 from tercet.ranking.filters import Where
 from tercet.ranking.parts import Part
@@ -30,7 +29,6 @@ class Scoring(Searching, Protocol):
     """What the layers below a model see of it."""
 
     name: ClassVar[str]
-    takes_histories: ClassVar[bool]
 
     def score_pairs(self, queries: Queries, rows: Ints, items: Ints) -> Floats: ...
     def score_parts(self, query: Queries, items: Ints) -> list[list[Part]] | None: ...
@@ -59,15 +57,10 @@ class Routing:
     def __init__(self, model: Scoring, queries: Queries, stated: Stated | None = None) -> None:
         self.model, self.data, self.stated = model, model.data, stated or Stated()
         if self.stated.history is not None:
-            if not model.takes_histories:
-                raise TercetError(
-                    f"{model.name} knows only the users of its fit, and takes no history. "
-                    "Add the rows with `update`, or fit another model, such as auto."
-                )
             queries = Queries(queries.users, queries.histories.merged(self.stated.history))
         self.own = queries
         """Their real histories, which alone are barred from lists and cited in reasons."""
-        self.has_stand_in = bool(self.stated.tastes) and model.takes_histories
+        self.has_stand_in = bool(self.stated.tastes)
         self.sources, self.routes = self._choose()
 
     def _choose(self) -> tuple[Ints, Ints]:

@@ -92,10 +92,6 @@ class Hybrid(Model):
         model.members_ = [member.carried_to(data) for member in self.members_]
         return model
 
-    @property
-    def takes_histories(self) -> bool:  # type: ignore[override]
-        return all(member.takes_histories for member in self.members_)
-
     def can_score(self, queries: Queries) -> Bools:
         return np.logical_or.reduce([member.can_score(queries) for member in self.members_])
 

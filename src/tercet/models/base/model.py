@@ -51,8 +51,6 @@ class Model(ABC):
 
     name: ClassVar[str]
     runs_on_cuda: ClassVar[bool] = False
-    takes_histories: ClassVar[bool] = True
-    """False for a model that can score only the users of its fit."""
     settings: Settings
     update_notes: tuple[str, ...] = ()
     """What the latest update did, for a person to read."""
