@@ -24,8 +24,10 @@ from tercet.ranking.queries import Queries, Scores
 from tercet.ranking.ranker import Lists, refuse_nan
 from tercet.ranking.shortcuts import SAMPLED_USERS, Shortcut
 from tercet.settings import Settings
+from tercet.threads import blas_threads
 
 _USUAL_K, _DEEPEST_UNMEASURED = 10, 200
+_ROWS_WORTH_THREADS = 20_000  # with fewer, handing work over costs more than it saves
 _FEW_ALLOWED = 0.1  # the share of items below which scoring just those is quicker
 
 
@@ -49,7 +51,10 @@ class Auto(Model):
 
     def learn(self, data: Dataset) -> None:
         settings = self.settings
-        fitted = fit_fusion(data, settings, settings.goal == "next")
+        if len(data.histories.items) < _ROWS_WORTH_THREADS:
+            settings = settings.model_copy(update={"threads": 1})
+        with blas_threads(settings.threads):
+            fitted = fit_fusion(data, settings, settings.goal == "next")
         self.panel_, self.blends_, self.validated_users_ = fitted
         self._keep_shortcut()
 

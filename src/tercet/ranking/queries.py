@@ -22,6 +22,12 @@ class Queries:
     def of_users(cls, data: Dataset, users: Ints) -> "Queries":
         return cls(users, data.histories.take(users))
 
+    @classmethod
+    def of_items(cls, items: Ints) -> "Queries":
+        """For each item, a visitor who liked only that."""
+        alone = Histories(np.arange(len(items) + 1), items, np.ones(len(items), np.float32))
+        return cls(np.full(len(items), -1, np.int32), alone)
+
     def __len__(self) -> int:
         return len(self.users)
 

@@ -7,7 +7,6 @@ from scipy.sparse import csr_array
 
 from tercet.arrays import Floats, Ints
 from tercet.data.dataset import Dataset
-from tercet.data.histories import Histories
 from tercet.progress import progress
 from tercet.ranking.queries import Queries
 from tercet.ranking.ranker import top_k
@@ -49,8 +48,7 @@ def nearest_logarithms(
     with progress("Comparing barcodes, item", count) as advance:
         for first in range(0, count, _ITEMS_A_STEP):
             items = np.arange(first, min(count, first + _ITEMS_A_STEP), dtype=np.int32)
-            alone = Histories(np.arange(len(items) + 1), items, np.ones(len(items), np.float32))
-            queries = Queries(np.full(len(items), -1, np.int32), alone)
+            queries = Queries.of_items(items)
             lists = top_k(
                 lambda q: similarities(q.histories.items), queries, k, everything, threads
             )

@@ -11,7 +11,6 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from tercet.arrays import Bools, Floats, offsets_of
-from tercet.data.histories import Histories
 from tercet.kernels.products import arrays_of, nearness_at
 from tercet.progress import progress
 from tercet.ranking.queries import Factors, Queries
@@ -38,8 +37,7 @@ def nearest_points(vectors: Floats, placed: Bools, k: int, threads: int) -> Spar
         points[:, -1] = 1
         return Factors(points, targets)
 
-    themselves = Histories(np.arange(len(items) + 1), items, np.ones(len(items), np.float32))
-    found = top_k(score, Queries(np.full_like(items, -1), themselves), k, placed, threads).items
+    found = top_k(score, Queries.of_items(items), k, placed, threads).items
     sizes = np.zeros(len(placed), np.int64)
     sizes[items] = (found >= 0).sum(axis=1)
     entries = np.ones(sizes.sum(), np.float32), found[found >= 0], offsets_of(sizes)

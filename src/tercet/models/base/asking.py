@@ -10,7 +10,6 @@ import pyarrow as pa
 from tercet.arrays import Bools, Floats, Ints
 from tercet.cluster.workers import workers_of
 from tercet.data.dataset import Dataset
-from tercet.data.histories import Histories
 from tercet.data.ids import TEXT, id_list
 from tercet.data.lookup import item_numbers
 from tercet.errors import TercetError
@@ -186,10 +185,9 @@ def similar_lists(
     exclude: Any = None,
     where: Where | None = None,
 ) -> Lists:
-    themselves = Histories(np.arange(len(items) + 1), items, np.ones(len(items), np.float32))
     return top_k(
         lambda block: model.score_similar(block.histories.items),
-        Queries(np.full(len(items), -1, np.int32), themselves),
+        Queries.of_items(items),
         answers.checked_k(k),
         answers.allowed_items(model.data, candidates, exclude, where),
         model.settings.threads,

@@ -77,7 +77,7 @@ class Hybrid(Model):
         return self._mixed(self.terms(self.members_, queries))
 
     def score_similar(self, items: Ints) -> Scores:
-        themselves = Histories(np.arange(len(items) + 1), items, np.ones(len(items), np.float32))
+        themselves = Queries.of_items(items).histories
         return self._mixed(
             self.term(checked(member, member.score_similar(items)), themselves)
             for member in self.members_

@@ -48,10 +48,9 @@ def walks(likes: Sparse, neighbours: int, threads: int) -> tuple[Sparse, Sparse]
 def nearest_points(points: Floats, members: Ints, neighbours: int, threads: int) -> Sparse:
     """The nearest of each member among the others, for users whose tastes have several centres."""
     count, directions = len(members), unit_rows(points[members] - points[members].mean(axis=0))
-    selves = np.arange(count, dtype=np.int32)
-    queries = Queries(selves, Histories(np.arange(count + 1), selves, np.ones(count, np.float32)))
+    queries = Queries.of_items(np.arange(count, dtype=np.int32))
     lists = top_k(
-        lambda block: Factors(directions[block.users], directions),
+        lambda block: Factors(directions[block.histories.items], directions),
         queries, neighbours, np.ones(count, bool), threads,
     )  # fmt: skip
     rows, places = np.nonzero(lists.scores > 0)

@@ -120,7 +120,7 @@ class Panel:
 
     def likeness(self, items: Ints) -> Floats:
         """For each of `items`, every item's cosine in taste plus half that of its facts."""
-        own = Histories(np.arange(len(items) + 1), items, np.ones(len(items), np.float32))
+        own = Queries.of_items(items).histories
         views = Views(own, 2.0, lambda views, space: self._points[items])
         scores = np.zeros((len(items), len(self.standing)), np.float32)
         if facts := self.signal("similar facts"):

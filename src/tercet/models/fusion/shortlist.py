@@ -11,7 +11,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tercet.arrays import Bools, Ints, offsets_of
-from tercet.data.histories import Histories
 from tercet.models.fusion.panel import Panel
 from tercet.models.fusion.signals import Links, Match, Signal, Summed
 from tercet.models.fusion.views import Views
@@ -73,10 +72,9 @@ def measured_shortcut(
 
 def _distilled(model: Searching, panel: Panel, shortcut: Shortcut) -> Sparse:
     items = np.arange(len(shortcut.allowed), dtype=np.int32)
-    alone = Histories(np.arange(len(items) + 1), items, np.ones(len(items), np.float32))
     efforts = *[_NEIGHBOUR_QUOTA] * len(_nominators(panel, shortcut)), _NEIGHBOUR_PROBES
     lists = searched(
-        model, Queries(np.full_like(items, -1), alone), _NEIGHBOURS, shortcut.allowed,
+        model, Queries.of_items(items), _NEIGHBOURS, shortcut.allowed,
         replace(shortcut, efforts=efforts), model.settings.threads,
     )  # fmt: skip
     scores = lists.scores.clip(-1e30)
