@@ -88,8 +88,8 @@ def test_a_failed_save_leaves_the_old_file(model, saved, monkeypatch):
         raise OSError("disk full")
 
     before = saved.read_bytes()
-    monkeypatch.setattr(safetensors.numpy, "save_file", fail)
-    with pytest.raises(OSError, match="disk full"):
+    monkeypatch.setattr("tercet.storage._write_safetensors", fail)
+    with pytest.raises(tercet.TercetError, match="disk full"):
         model.save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]

@@ -11,17 +11,17 @@ import os
 import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import reduce
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import safetensors
-import safetensors.numpy
 
 from tercet.errors import TercetError
 from tercet.files import replacing
+from tercet.mapped import blocks
 from tercet.stored import STORED_CLASSES, kept_names
 
 FORMAT_VERSION = 1
@@ -36,9 +36,26 @@ def write(root: object, path: str | os.PathLike[str]) -> None:
     metadata = {"tercet": f"{zlib.crc32(document.encode()):08x}{document}"}
     with replacing(path) as draft:
         try:
-            safetensors.numpy.save_file(encoder.arrays, draft, metadata)
-        except safetensors.SafetensorError as error:
-            raise TercetError(f"Cannot write {path}: {error}") from None
+            _write_safetensors(encoder.arrays, draft, metadata)
+        except OSError as error:
+            raise TercetError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def _write_safetensors(arrays: dict[str, np.ndarray], path: Path, metadata: dict[str, str]) -> None:
+    """In blocks: the library's writer would bring all of a mapped array into memory."""
+    aligned = sorted(arrays.items(), key=lambda named: -named[1].itemsize)
+    header: dict[str, Any] = {"__metadata__": metadata}
+    end = 0
+    for name, array in aligned:
+        kind = "BOOL" if array.dtype == bool else f"{array.dtype.kind.upper()}{8 * array.itemsize}"
+        span = [end, end := end + array.nbytes]
+        header[name] = {"dtype": kind, "shape": array.shape, "data_offsets": span}
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    with path.open("wb") as file:
+        file.write(len(text).to_bytes(8, "little") + text)
+        for _, array in aligned:
+            file.writelines(block.data for block in blocks(array.reshape(-1)))
 
 
 def read(
@@ -121,7 +138,8 @@ class _Encoder:
             name, array = str(len(self.arrays)), np.asarray(value, order="C")
             self.arrays[name] = array
             about = {"tensor": name, "dtype": array.dtype.name, "shape": list(array.shape)}
-            return "array", about | {"crc32": zlib.crc32(array.data)}
+            crc32 = reduce(lambda crc, block: zlib.crc32(block, crc), blocks(array.reshape(-1)), 0)
+            return "array", about | {"crc32": crc32}
         if isinstance(value, pa.Array):
             sink = pa.BufferOutputStream()
             batch = pa.record_batch({"values": value})

@@ -71,7 +71,7 @@ def test_an_interrupted_update_leaves_the_file_and_frees_the_lock(cli, path, mon
 
     before = path.read_bytes()
     with monkeypatch.context() as patch:
-        patch.setattr("safetensors.numpy.save_file", interrupted)
+        patch.setattr("tercet.storage._write_safetensors", interrupted)
         assert cli("update", path, "--block", "red-1")[0] != 0
     assert path.read_bytes() == before
     assert cli("update", path, "--block", "red-1", "-o", "other")[0] == 0
