@@ -88,7 +88,7 @@ def trained(
     settings = settings.scheduled(formula, len(train))
     if site is None:
         nodes, relations, losses = _whole(formula.name, settings, problem_of(triples, settings))
-    elif (sizing := Sizing(site, formula, settings, len(triples.entities), len(train))).is_small:
+    elif (sizing := Sizing(site, formula, settings, len(triples.entities), len(train))).is_small():
         log.info(TOO_SMALL)
         work = partial(_whole, formula.name, settings)
         nodes, relations, losses = site.do(work, problem_of(triples, settings))

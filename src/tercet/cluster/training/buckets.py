@@ -13,6 +13,7 @@ from tercet.cluster.training.table import Grouping
 from tercet.progress import progress
 
 _MOST_GROUPS, _GROUPS_A_PARTITION = 128, (2, 8)  # files grow with the square of the groups
+_NODES_A_GROUP = 256
 _ROW = np.dtype([("triple", np.int32, 3), ("weight", np.float32)])
 
 
@@ -30,7 +31,8 @@ class Buckets:
         partitions: int, site: Site,
     ) -> "Buckets":  # fmt: skip
         """From blocks of triples and their weights."""
-        each = int(np.clip(_MOST_GROUPS // partitions, *_GROUPS_A_PARTITION))
+        groups = min(_MOST_GROUPS, node_count // _NODES_A_GROUP)
+        each = int(np.clip(groups // partitions, *_GROUPS_A_PARTITION))
         grouping = Grouping(node_count, each * partitions)
         buckets = cls(site.new_folder(), grouping, partitions, relation_count)
         with progress("Dealing buckets, triple", None) as advance:

@@ -25,7 +25,9 @@ from tercet.training.problem import Piece, Problem
 from tercet.training.sampling import fans
 from tercet.training.settings import TranslationalSettings
 
-_FEWEST_AT_ONCE = 4  # whatever the workers, so that small clusters all give the same model
+# Lists get worse when more shards run at once, the more so the fewer rounds an epoch has.
+FEWEST_ROUNDS, SAFE_AT_ONCE = 4, 4
+_ROUNDS_BEYOND = 16
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,11 @@ class Shards:
         return self.folder / f"{shard}.npz"
 
 
+def at_once(shard_count: int, site: Site) -> int:
+    most = max(min(shard_count // FEWEST_ROUNDS, SAFE_AT_ONCE), shard_count // _ROUNDS_BEYOND)
+    return max(1, min(most, site.slots))
+
+
 def _visit(shards: Shards, epoch: int, current: Round, shard: int) -> Outcome:
     excerpt, table = Excerpt.read(shards.path(shard)), current.table
     nodes, size = excerpt.rows(table), len(excerpt.data.likes.items)
@@ -91,7 +98,10 @@ def _merge(shards: list[int], current: Round, group: int) -> None:
         return grouping.rows(nodes[own]), Rows.load(table.stem(f"shard-{shard}"), own)
 
     rows = Rows.load(table.stem(group)).copy()
-    merge_into(rows, map(result, shards))
+    name = f"{group}-momentum.npy"
+    momentum = np.load(table.stem(name)) if table.version else np.zeros_like(rows.vectors)
+    merge_into(rows, map(result, shards), momentum)
+    save(table.successor().stem(name), momentum)
     numbers, width = np.arange(len(rows.vectors), dtype=np.int32), table.width // formula.node_rows
     CPU.run(constraining(formula.constrain_node), len(numbers), rows.vectors, numbers, width)
     rows.save(table.successor().stem(group))
@@ -112,10 +122,9 @@ class ShardRounds(Rounds):
 
     def sweep(self, epoch: int) -> list[Outcome]:
         order = np.random.default_rng([self.settings.seed, epoch]).permutation(self.shards.count)
-        count = -(-len(order) // max(_FEWEST_AT_ONCE, self.site.slots))
-        outcomes = []
+        count, outcomes = -(-len(order) // at_once(len(order), self.site)), []
         with progress("Round", count) as advance:
-            for shards in map(np.ndarray.tolist, np.array_split(order, count)):
+            for shards in (own.tolist() for own in np.array_split(order, count)):
                 visit, merge = partial(_visit, self.shards, epoch), partial(_merge, shards)
                 outcomes += self.play(visit, shards, merge)
                 advance(1)

@@ -9,6 +9,7 @@ import numpy as np
 from tercet.arrays import Floats, Ints
 from tercet.cluster.training.buckets import Buckets
 from tercet.cluster.training.rounds import row_width
+from tercet.cluster.training.shards import FEWEST_ROUNDS, SAFE_AT_ONCE, at_once
 from tercet.cluster.training.site import Site
 from tercet.cluster.training.table import Grouping
 from tercet.kernels.formulas import Formula
@@ -22,7 +23,8 @@ _SMALL = 50_000  # triples. With fewer, a piece is too little to learn from
 _BYTES_A_TRIPLE = 400  # while a task sorts its triples, their inverses and those that it avoids
 _BYTES_A_LIKE = 100
 _TRIPLES_A_BUCKET, _TRIPLES_A_RELATION = 10_000, 128  # so that groups of questions stay full
-_USERS_A_SHARD = 2048
+_ROWS_A_STEP = 40_000  # of gradients and projections
+_USERS_A_SHARD = 512
 _MOST_LIKES_A_SHARD = 1 << 20  # after more, the shards of a round would have drifted far apart
 
 
@@ -35,15 +37,27 @@ class Sizing:
     triple_count: int
 
     @property
-    def rows_that_fit(self) -> int:
-        """A task's rows may be in memory twice: as mapped from their file, and to work on."""
-        return self.site.room // (8 * row_width(self.formula, self.settings))
+    def room(self) -> int:
+        """What is left of a task's memory beside the work of one step."""
+        working = 0 if self.settings.loss == "margin" else _ROWS_A_STEP * self._row_bytes
+        return max(self.site.room - working, self.site.room // 2)
 
     @property
-    def is_small(self) -> bool:
-        """Whether to train whole, in one task."""
-        fits = self.triple_count < _SMALL and self.node_count < self.rows_that_fit
-        return fits and self.settings.partitions is None
+    def rows_that_fit(self) -> int:
+        """With a quarter to spare, for a file that is being read or written."""
+        return max(1, 4 * self.room // (5 * self._row_bytes))
+
+    @property
+    def _row_bytes(self) -> int:
+        return 4 * row_width(self.formula, self.settings)
+
+    def is_small(self, user_count: int | None = None) -> bool:
+        """Whether to train whole, in one task. Shards need enough users for two at once."""
+        few = self.triple_count < _SMALL
+        if user_count is not None and self.settings.loss == "softmax":
+            few |= user_count < 2 * FEWEST_ROUNDS * _USERS_A_SHARD
+        need = self.node_count / self.rows_that_fit + self.triple_count * _BYTES_A_LIKE / self.room
+        return few and need <= 1 and self.settings.partitions is None
 
     def buckets(
         self, blocks: Iterable[tuple[Ints, Floats | float]], relation_count: int
@@ -55,16 +69,22 @@ class Sizing:
         counts = np.arange(_FEWEST, _MOST + 1, 2)
         triples = 2 * self.triple_count / (counts * (counts - 1))
         need = 2 * self.node_count / counts / self.rows_that_fit
-        need += triples * _BYTES_A_TRIPLE / self.site.room
+        need += triples * _BYTES_A_TRIPLE / self.room
         is_full = triples >= max(_TRIPLES_A_BUCKET, _TRIPLES_A_RELATION * relation_count)
         for_threads = counts[is_full & (counts <= 2 * self.site.slots)].max(initial=_FEWEST)
         count = max(for_threads, counts[need <= 1].min(initial=_MOST))
         return self.settings.partitions or int(count)
 
     def for_merging(self) -> Grouping:
-        """A merge holds a partition, its moves, and a shard's version of it."""
-        count = max(2, self.site.slots, math.ceil(3 * self.node_count / self.rows_that_fit))
+        """A merge holds a group, its moves and momentum, and a shard's version of it."""
+        count = max(2, self.site.slots, math.ceil(5 * self.node_count / self.rows_that_fit))
         return Grouping(self.node_count, min(count, _MOST))
+
+    def slowdown(self, problem: Problem) -> float:
+        """How many epochs teach as much as one on one machine, whose steps build on each other."""
+        if self.settings.loss != "softmax":
+            return 1.0
+        return 1 + math.log2(at_once(self.shard_count(problem), self.site)) / 4
 
     def shard_count(self, problem: Problem) -> int:
         assert problem.data is not None
@@ -72,15 +92,16 @@ class Sizing:
         named[: len(problem.data.items)] += problem.data.popularity.astype(int)
         degrees, nodes = np.unique(named, return_counts=True)
         users = len(problem.data.users)
+        busy = min(self.site.slots, users // (FEWEST_ROUNDS * _USERS_A_SHARD))
         count = max(
             _FEWEST,
-            min(self.site.slots, users // _USERS_A_SHARD),
+            FEWEST_ROUNDS * min(busy, SAFE_AT_ONCE),
             math.ceil(self.triple_count / _MOST_LIKES_A_SHARD),
         )
         while count < users:
             rows = nodes @ (1 - (1 - 1 / count) ** (degrees + 1))
             triples = self.triple_count / count
-            if rows / self.rows_that_fit + triples * _BYTES_A_LIKE / self.site.room <= 1:
+            if rows / self.rows_that_fit + triples * _BYTES_A_LIKE / self.room <= 1:
                 break
             count += max(1, count // 8)
         return self.settings.partitions or count

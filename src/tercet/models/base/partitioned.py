@@ -13,9 +13,8 @@ from tercet.models.base.translational import Translational, quality
 from tercet.progress import log
 from tercet.training.epochs import scaled_negatives
 from tercet.training.problem import Problem
-from tercet.training.search import Search, planned
+from tercet.training.search import planned
 from tercet.training.settings import TranslationalSettings
-from tercet.training.validation import Validation
 
 
 def learn_by_partitions(model: Translational, cluster: Cluster, data: Dataset) -> None:
@@ -25,12 +24,11 @@ def learn_by_partitions(model: Translational, cluster: Cluster, data: Dataset) -
     with opened(cluster, settings.threads) as site:
         triple_count = len(problem.facts) + len(data.likes.items)
         sizing = Sizing(site, model.formula, settings, problem.node_count, triple_count)
-        if sizing.is_small:
+        if sizing.is_small(len(data.users)):
             log.info(TOO_SMALL)
             vars(model).update(site.do(_learned, model))
             return
-        plan = planned(data, settings)
-        epochs = plan if isinstance(plan, int) else _search(settings, sizing, *plan)
+        epochs = settings.epochs or _epoch_count(data, settings, sizing, sizing.slowdown(problem))
         rounds = rounds_for(problem, sizing)
         log.info("Training on the cluster, %s.", rounds)
         rounds.trainer().train(epochs)
@@ -43,12 +41,17 @@ def _learned(model: Translational) -> dict[str, Any]:
     return model.fit(model.data)._state()
 
 
-def _search(
-    settings: TranslationalSettings, sizing: Sizing, validation: Validation, search: Search
+def _epoch_count(
+    data: Dataset, settings: TranslationalSettings, sizing: Sizing, slowdown: float
 ) -> int:
+    plan = planned(data, settings)
+    if isinstance(plan, int):
+        return round(plan * slowdown)
+    validation, search = plan
+    search.most = round(search.most * slowdown)
     on_one_thread = partial(quality, settings.model_copy(update={"threads": 1}))
-    judge = Judge.of(validation, on_one_thread, sizing.rows_that_fit // 2, sizing.site)
+    judge = Judge.of(validation, on_one_thread, sizing.rows_that_fit // 3, sizing.site)
     rounds = rounds_for(Problem.of(validation.train, settings), sizing)
     count = rounds.trainer().best_epoch_count(lambda _: judge(rounds), search)
     rounds.table.remove()
-    return count
+    return len(rounds.losses) if search.keeps_vectors else count
