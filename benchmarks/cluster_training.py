@@ -1,19 +1,20 @@
 """Quality and cost of training by partitions, beside one machine's, on worker processes here.
 
 FB15k-237 is embedded and scored by MRR. On the other tasks a recommender is scored by NDCG.
+A task may also be a folder from generate.py, with `--rows valid`.
 `--rows valid` scores validation rows, which are the ones to choose anything on.
 """
 
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import psutil
-from distributed import Client
 from harness import arguments, task_data, task_scores
 
 import tercet
-from tercet.cluster.local import local_cluster
+from tercet.cluster.connection import connected
 from tercet.models.base.registry import model_class
 from tercet.training.validation import hold_out
 
@@ -39,7 +40,11 @@ def links(options, settings, cluster, costs):
 
 def lists(task):
     def measure(options, settings, cluster, costs):
-        data, scores = task_data(options.shared, task), {}
+        generated, scores = Path(task), {}
+        if generated.is_dir():
+            data = tercet.Dataset(generated / "interactions", graph=generated / "graph")
+        else:
+            data = task_data(options.shared, task)
         for rows in options.rows:
             validation = hold_out(data, seed=99, most_users=10_000) if rows == "valid" else None
             with timed(costs):
@@ -61,7 +66,7 @@ def main():
         rows=["test"], seeds=[0], partitions=[0], on=["machine", "cluster"], workers=2,
     )  # fmt: skip
     given = dict(pair.split("=", 1) for pair in options.set)
-    with local_cluster(options.workers) as workers, Client(workers) as client:
+    with connected("local", options.workers) as client:
         runs = [("one machine", None, None)] * ("machine" in options.on)
         for count in options.partitions * ("cluster" in options.on):
             runs.append((f"cluster, partitions={count or 'default'}", client, count or None))
