@@ -5,11 +5,11 @@ with reading and writing included. implicit's times cover only `fit` and `recomm
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -24,14 +24,20 @@ EXACT_USERS = 2000
 
 
 def run(*command):
-    """The seconds and peak gigabytes of a process, and what it printed."""
+    """The seconds and peak gigabytes of a `tercet` command."""
     start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.PIPE) as process:
-        printed = process.stdout.read()
+    words = [sys.executable, "-m", "tercet", *map(str, command)]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{command} failed.")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6, printed
+    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+
+
+def apart(work, *arguments):
+    """A child starts with its parent's peak memory, so this process must stay small."""
+    with ProcessPoolExecutor(1) as process:
+        return process.submit(work, *arguments).result()
 
 
 def ndcg(lists, test):
@@ -65,7 +71,7 @@ def rival(folder):
     columns = {"user_id": np.repeat(tested, 10), "item_id": data.items.ids.take(items.ravel())}
     lists = pd.DataFrame(columns | {"rank": np.tile(np.arange(1, 11), len(tested))})
     listing *= len(data.users) / len(some)
-    print(json.dumps({"fit": fit, "lists": listing, "ndcg": ndcg(lists, test)}))
+    return {"fit": fit, "lists": listing, "ndcg": ndcg(lists, test)}
 
 
 def recall(path, lists):
@@ -89,10 +95,10 @@ def ours(folder, name, settings, theirs):
     path, out = folder / f"{name}.tercet", folder / "lists.parquet"
     data = [folder / "interactions", "--graph", folder / "graph"]
     options = [f"--set={setting}" for setting in settings]
-    fit, fit_peak, _ = run("-m", "tercet", "fit", *data, "--model", name, *options, "-o", path)
-    listing, list_peak, _ = run("-m", "tercet", "recommend", path, "--all-users", "-o", out)
-    one = "-m", "tercet", "recommend", path, "--user", "u7"
-    read, (single, _, _) = bytes_read(path, *one), run(*one)
+    fit, fit_peak = run("fit", *data, "--model", name, *options, "-o", path)
+    listing, list_peak = run("recommend", path, "--all-users", "-o", out)
+    one = "recommend", path, "--user", "u7"
+    read, (single, _) = bytes_read(path, *one), run(*one)
     test = pd.read_parquet(folder / "test.parquet")
     tested = [("user_id", "in", list(test.user_id.unique()))]
     lists = pd.read_parquet(out, columns=["user_id", "item_id", "rank"], filters=tested)
@@ -112,16 +118,13 @@ def main():
     parser.add_argument("--interactions", type=int, default=2_000_000)
     parser.add_argument("--models", nargs="*", default=["implicit", "auto", "transe"])
     parser.add_argument("--set", nargs="*", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--rival-only", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.rival_only:
-        return rival(options.folder)
     if not (options.folder / "test.parquet").exists():
-        generate(options.folder, options.interactions)
+        apart(generate, options.folder, options.interactions)
     theirs = {}
     for name in options.models:
         if name == "implicit":
-            theirs = json.loads(run(__file__, options.folder, "--rival-only")[2])
+            theirs = apart(rival, options.folder)
             print(
                 "implicit: NDCG@10 {ndcg:.4f}; fit {fit:.0f} s; all lists {lists:.0f} s".format(
                     **theirs
@@ -129,7 +132,7 @@ def main():
                 flush=True,
             )
         else:
-            ours(options.folder, name, options.set, theirs)
+            apart(ours, options.folder, name, options.set, theirs)
 
 
 if __name__ == "__main__":

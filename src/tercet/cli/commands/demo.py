@@ -36,7 +36,7 @@ def demo(
         check_extra()
     data = example.dataset()
     say(f"{len(data.items)} real films; {len(data.users)} simulated viewers and their ratings.")
-    model = model_class(DEFAULT_MODEL)(threads=1).fit(data)  # too little work to share
+    model = model_class(DEFAULT_MODEL)().fit(data)
     if serve:
         return _serve(model, port)
 
