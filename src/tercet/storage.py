@@ -11,7 +11,6 @@ import os
 import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import reduce
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -138,7 +137,9 @@ class _Encoder:
             name, array = str(len(self.arrays)), np.asarray(value, order="C")
             self.arrays[name] = array
             about = {"tensor": name, "dtype": array.dtype.name, "shape": list(array.shape)}
-            crc32 = reduce(lambda crc, block: zlib.crc32(block, crc), blocks(array.reshape(-1)), 0)
+            crc32 = 0
+            for block in blocks(array.reshape(-1)):
+                crc32 = zlib.crc32(block.data, crc32)
             return "array", about | {"crc32": crc32}
         if isinstance(value, pa.Array):
             sink = pa.BufferOutputStream()

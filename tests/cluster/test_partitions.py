@@ -16,7 +16,7 @@ import tercet
 from tercet import mapped, storage
 from tercet.cluster.training import site as sites
 from tercet.cluster.training.merging import merge_into
-from tercet.cluster.training.rounds import Round
+from tercet.cluster.training.rounds import Round, Rounds
 from tercet.cluster.training.sizing import Sizing
 from tercet.cluster.training.table import Grouping, Rows
 from tercet.cluster.workers import Workers
@@ -25,6 +25,7 @@ from tercet.embeddings import api
 from tercet.kernels.formulas import FORMULAS, TRANSE
 from tercet.models.base import partitioned
 from tercet.models.base.registry import model_class
+from tercet.training.checkpoints import checkpoints
 from tercet.training.sampling import fans
 
 COLUMNS = ["head", "relation", "tail"]
@@ -140,6 +141,33 @@ def test_a_recommender_finds_the_clubs(here, tmp_path, name, settings):
     model.fit(planted.dataset(), cluster=here).save(tmp_path / "model")
     lists = tercet.load(tmp_path / "model").recommend(planted.fans(), k=3)
     assert np.mean(lists.user_id.map(planted.club) == lists.item_id.map(planted.club)) > 0.9
+
+
+@pytest.mark.parametrize(
+    "settings", [{"epochs": None}, {"loss": "margin", "epochs": 12}], ids=["shards", "pairs"]
+)
+def test_an_interrupted_fit_goes_on_to_the_same_vectors(here, monkeypatch, tmp_path, settings):
+    play, played = Rounds.play, []
+
+    def fitted(most_rounds=None):
+        def counted(self, *arguments):
+            if len(played) == most_rounds:
+                raise KeyboardInterrupt
+            played.append(self)
+            return play(self, *arguments)
+
+        played.clear()
+        monkeypatch.setattr(Rounds, "play", counted)
+        model = tercet.TransE(dim=16, partitions=4, **settings)
+        return model.fit(planted.dataset(), cluster=here).nodes_
+
+    wanted, rounds = fitted(), len(played)
+    with pytest.raises(KeyboardInterrupt), checkpoints(tmp_path / "model", seconds=0):
+        fitted(most_rounds=29)
+    with checkpoints(tmp_path / "model"):
+        assert np.array_equal(fitted(), wanted)
+    assert len(played) <= rounds - 27
+    assert not list(tmp_path.glob("model*"))
 
 
 def test_a_shard_has_all_that_its_users_are_pooled_from(here, monkeypatch):

@@ -1,4 +1,5 @@
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -92,8 +93,8 @@ def embed(
                 raise TercetError(f"{triples} is trained already. Give triples to train anew.")
             run.refuse_cluster("A trained embedding")
             result = GraphEmbedding.load(triples, **settings)
-            how = {"columns": reading.columns, "encoding": encoding}
-            scores = {"test": result.evaluate(test, **how)} if test else {}
+            evaluate = partial(result.evaluate, columns=reading.columns, encoding=encoding)
+            scores = {"test": evaluate(test)} if test else {}
         else:
             formula, checked = api.checked(model or api.DEFAULT_MODEL, settings)
             with maybe_opened(run.cluster, checked.threads) as site:

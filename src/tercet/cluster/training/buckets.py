@@ -1,7 +1,8 @@
 """Triples in one file for each pair of groups of nodes."""
 
+import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +25,7 @@ class Buckets:
     partitions: int
     """How many the groups are dealt into."""
     relation_count: int
+    digest: str = ""
 
     @classmethod
     def of(
@@ -35,19 +37,21 @@ class Buckets:
         each = int(np.clip(groups // partitions, *_GROUPS_A_PARTITION))
         grouping = Grouping(node_count, each * partitions)
         buckets = cls(site.new_folder(), grouping, partitions, relation_count)
+        digest = hashlib.sha256(f"{partitions} {relation_count}".encode())
         with progress("Dealing buckets, triple", None) as advance:
             for triples, weights in blocks:
-                buckets._add(triples, weights)
+                rows = np.empty(len(triples), _ROW)
+                rows["triple"], rows["weight"] = triples, weights
+                buckets._add(rows)
+                digest.update(rows.data)
                 advance(len(triples))
-        return buckets
+        return replace(buckets, digest=digest.hexdigest())
 
-    def _add(self, triples: Ints, weights: Floats | float) -> None:
-        count = self.grouping.count
+    def _add(self, rows: np.ndarray) -> None:
+        count, triples = self.grouping.count, rows["triple"]
         heads, tails = (self.grouping.of(triples[:, end]) for end in (0, 2))
         keys = np.minimum(heads, tails) * count + np.maximum(heads, tails)
         order = np.argsort(keys.astype(np.min_scalar_type(count**2 - 1)), kind="stable")
-        rows = np.empty(len(triples), _ROW)
-        rows["triple"], rows["weight"] = triples, weights
         starts = run_starts(keys[order])
         for key, own in zip(keys[order[starts]], np.split(order, starts)[1:], strict=True):
             with self._path(*divmod(key, count)).open("ab") as file:
@@ -71,7 +75,8 @@ class Buckets:
 def _census(buckets: Buckets, group: int) -> Ints:
     """For each relation, the triples that a group's nodes head, the heads and the tails."""
     tally = partial(np.bincount, minlength=buckets.relation_count)
-    counts, seen = tally(np.empty(0, int)), {end: np.empty(0, np.int64) for end in (0, 2)}
+    counts = np.zeros(buckets.relation_count, int)
+    seen: dict[int, Ints] = {end: np.empty(0, np.int64) for end in (0, 2)}
     for other in range(buckets.grouping.count):
         triples = buckets.read(group, other)["triple"]
         for end in seen:

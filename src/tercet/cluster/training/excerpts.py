@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +24,7 @@ def nodes_of(data: Dataset, users: Ints, facts: Ints, more: Ints) -> Ints:
 
 
 def write_excerpt(
-    path: Path, data: Dataset, users: Ints, facts: Ints, nodes: Ints, **extras: np.ndarray
+    path: Path, data: Dataset, users: Ints, facts: Ints, nodes: Ints, **extras: Any
 ) -> None:
     """A user who is among `nodes` only through a fact has no history in the excerpt."""
     graph = data.graph

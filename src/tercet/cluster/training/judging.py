@@ -46,7 +46,9 @@ class Judge:
         return cls(path, quality)
 
     def __call__(self, rounds: Rounds) -> float:
-        return rounds.site.map(self._judge, [rounds.round])[0]
+        if rounds.epochs_run not in rounds.qualities:
+            [rounds.qualities[rounds.epochs_run]] = rounds.site.map(self._judge, [rounds.round])
+        return rounds.qualities[rounds.epochs_run]
 
     def _judge(self, current: Round) -> float:
         excerpt, table = Excerpt.read(self.path), current.table

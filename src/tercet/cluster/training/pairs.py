@@ -94,7 +94,7 @@ class PairRounds(Rounds):
         counts, (tph, hpt) = buckets.census(site)
         fans = (np.append(tph, hpt), np.append(hpt, tph)) if inverse else (tph, hpt)
         piece = Piece(fans, 1.0, node_share=2 / buckets.partitions)
-        super().__init__(site, formula, settings, buckets.grouping, piece, transe)
+        super().__init__(site, formula, settings, buckets.grouping, piece, transe, buckets.digest)
         if not recommending:
             self.tell(usual_weight=np.average(self.embedding.weights[: len(counts)], None, counts))
 

@@ -84,8 +84,8 @@ def read_triples(sources: Mapping[str, Source], reading: Reading, site: Site) ->
     parts, rows = {}, {}
     for part in sources:
         own = [n for n, piece in enumerate(pieces) if piece.part == part]
-        tasks = list(enumerate(ranges(samples[n] for n in own)))
-        paths = site.map(partial(_gather, numbering.folder, part, own), tasks, "Sorting, range")
+        heads = list(enumerate(ranges(samples[n] for n in own)))
+        paths = site.map(partial(_gather, numbering.folder, part, own), heads, "Sorting, range")
         parts[part] = spooled(map(np.load, paths), site.folder.parent)
         rows[part] = sum(scans[n].rows for n in own)
     shutil.rmtree(numbering.folder, ignore_errors=True)

@@ -1,6 +1,6 @@
 """A translational recommender trained by partitions, on the schedule that its loss needs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from tercet.arrays import Floats, Ints
@@ -16,6 +16,7 @@ from tercet.training.problem import Problem
 def rounds_for(problem: Problem, sizing: Sizing) -> Rounds:
     """Rounds that are ready for their first epoch, after any `transe_epochs`."""
     site, settings = sizing.site, sizing.settings
+    make: Callable[..., Rounds]
     if settings.loss == "softmax":
         shards = Shards.of(problem, sizing.shard_count(problem), site)
         make = partial(

@@ -16,7 +16,9 @@ from tercet.kernels.formulas import FORMULAS, TRANSE, Formula
 from tercet.kernels.lanes import padded
 from tercet.kernels.targets import CPU
 from tercet.mapped import spooled
+from tercet.progress import log
 from tercet.threads import blas_threads
+from tercet.training.checkpoints import Checkpoint
 from tercet.training.embedding import Embedding
 from tercet.training.epochs import Epochs
 from tercet.training.problem import Piece, Problem
@@ -81,29 +83,42 @@ def _begin(first: Round, transe: Table | None, group: int) -> None:
     problem = Problem(size, relation_count, _NO_TRIPLES, piece=first.piece)
     before = None
     if transe:
-        tables = (Rows.load(transe.stem(name)).vectors for name in (group, RELATIONS))
-        before = Embedding(TRANSE, *tables)
+        nodes, relations = (Rows.load(transe.stem(name)).vectors for name in (group, RELATIONS))
+        before = Embedding(TRANSE, nodes, relations)
     embedding = first_embedding(first.formula, problem, first.own_settings(group), before)
-    own = {group: embedding.nodes} | ({} if group else {RELATIONS: embedding.relations})
+    own = {str(group): embedding.nodes} | ({} if group else {RELATIONS: embedding.relations})
     for name, vectors in own.items():
         Rows(vectors, np.zeros(len(vectors), np.float32)).save(table.stem(name))
 
 
 class Rounds(Epochs):
-    """Epochs for the one trainer, whose `embedding` has the relations and none of the nodes."""
+    """Epochs for the one trainer, whose `embedding` has the relations and none of the nodes.
+
+    After a checkpoint, the epochs and checks that it covers are answered from its records.
+    """
 
     def __init__(
         self, site: Site, formula: Formula, settings: TrainingSettings,
-        grouping: Grouping, piece: Piece, transe: "Rounds | None",
+        grouping: Grouping, piece: Piece, transe: "Rounds | None", data_digest: object,
     ):  # fmt: skip
-        self.site, self.settings, self.losses = site, settings, list[float]()
+        self.site, self.settings, self.epochs_run = site, settings, 0
+        self.losses: list[float] = []
+        self.qualities: dict[int, float] = {}
         table = Table(site.new_folder(), grouping, row_width(formula, settings))
         self.round = Round(formula.name, settings, table, piece)
-        table.folder.mkdir()
-        site.map(partial(_begin, self.round, transe and transe.table), range(grouping.count))
+        chosen = settings.model_dump(exclude={"threads", "device"})
+        self._checkpoint = Checkpoint.if_wanted([formula.name, chosen, grouping, data_digest])
+        if self._checkpoint and (saved := self._checkpoint.read()):
+            self.round = replace(self.round, table=table.unpacked(**saved["table"]))
+            self.losses, self.qualities = saved["losses"], saved["qualities"]
+            log.info("Resuming %s after epoch %d.", formula.name, len(self.losses))
+        else:
+            table.folder.mkdir()
+            begin = partial(_begin, self.round, transe.table if transe else None)
+            site.map(begin, range(grouping.count), "First vectors, group")
         if transe:
             transe.table.remove()
-        self.relations = Rows.load(table.stem(RELATIONS)).copy()
+        self.relations = Rows.load(self.table.stem(RELATIONS)).copy()
         self.embedding = Embedding(formula, Rows.empty(0, table.width).vectors, self.relations[0])
         self.problem = Problem(0, len(self.relations.vectors), _NO_TRIPLES)
         self.tell(usual_weight=self.embedding.weights[-1])
@@ -121,8 +136,12 @@ class Rounds(Epochs):
 
     def run(self, epoch: int) -> float:
         if epoch == len(self.losses):
+            if epoch and self._checkpoint and self._checkpoint.is_due:
+                records: dict[str, Any] = {"losses": self.losses, "qualities": self.qualities}
+                self._checkpoint.write(records | {"table": self.table.packed()})
             losses, sizes = zip(*self.sweep(epoch), strict=True)
             self.losses += np.average(losses, axis=0, weights=sizes).tolist()
+        self.epochs_run = epoch + 1
         return self.losses[epoch]
 
     def state(self) -> dict[str, Any]:

@@ -5,6 +5,7 @@ takes a shard's likes and facts, and fetches only the rows that they name. Shard
 rows, so a round ends with a task for each group, which merges what became of them.
 """
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +24,7 @@ from tercet.kernels.targets import CPU
 from tercet.progress import progress
 from tercet.training.problem import Piece, Problem
 from tercet.training.sampling import fans
-from tercet.training.settings import TranslationalSettings
+from tercet.training.settings import TrainingSettings
 
 # Lists get worse when more shards run at once, the more so the fewer rounds an epoch has.
 FEWEST_ROUNDS, SAFE_AT_ONCE = 4, 4
@@ -34,6 +35,7 @@ _ROUNDS_BEYOND = 16
 class Shards:
     folder: Path
     count: int
+    digest: str = ""
 
     @classmethod
     def of(cls, problem: Problem, count: int, site: Site) -> "Shards":
@@ -64,7 +66,10 @@ class Shards:
                 chances = presence[nodes[nodes < item_count]] / count
                 write_excerpt(shards.path(shard), data, users, own_facts, nodes, chances=chances)
                 advance(1)
-        return shards
+        digest, likes = hashlib.sha256(str(count).encode()), data.likes
+        for array in facts, likes.offsets, likes.items, likes.weights:
+            digest.update(np.ascontiguousarray(array).data)
+        return replace(shards, digest=digest.hexdigest())
 
     def path(self, shard: int) -> Path:
         return self.folder / f"{shard}.npz"
@@ -109,13 +114,13 @@ def _merge(shards: list[int], current: Round, group: int) -> None:
 
 class ShardRounds(Rounds):
     def __init__(
-        self, site: Site, formula: Formula, settings: TranslationalSettings, problem: Problem,
+        self, site: Site, formula: Formula, settings: TrainingSettings, problem: Problem,
         shards: Shards, grouping: Grouping, transe: Rounds | None = None,
     ):  # fmt: skip
         self.shards = shards
         triples = problem.triples(1)[0] if formula.weighted else problem.facts[:0]
         piece = Piece(fans(triples, problem.relation_count), 1.0)
-        super().__init__(site, formula, settings, grouping, piece, transe)
+        super().__init__(site, formula, settings, grouping, piece, transe, shards.digest)
 
     def __str__(self) -> str:
         return f"in {self.shards.count:,} shards of users"

@@ -4,14 +4,14 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tercet.arrays import Floats, Ints
 from tercet.cluster.training.site import save
 from tercet.kernels.lanes import aligned_zeros
-from tercet.mapped import BLOCK_BYTES
+from tercet.mapped import BLOCK_BYTES, spooled
 
 
 class Rows(NamedTuple):
@@ -87,6 +87,20 @@ class Table:
 
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def packed(self) -> dict[str, Any]:
+        """This version's files, in a form that a checkpoint can hold."""
+        files = sorted(self.folder.iterdir())
+        content = spooled((np.fromfile(file, np.uint8) for file in files), self.home)
+        sizes = {file.name: file.stat().st_size for file in files}
+        return {"version": self.version, "sizes": sizes, "content": content}
+
+    def unpacked(self, version: int, sizes: dict[str, int], content: Ints) -> "Table":
+        table, first = replace(self, version=version), 0
+        table.folder.mkdir()
+        for name, size in sizes.items():
+            content[first : (first := first + size)].tofile(table.folder / name)
+        return table
 
     def stem(self, name: object) -> Path:
         """Where the rows of a group, or some others of this version, are saved."""
