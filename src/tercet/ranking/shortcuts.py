@@ -22,6 +22,7 @@ from tercet.threads import parallel_map
 
 SAMPLED_USERS = 600
 _SAMPLE_RECALL = 0.996  # so that the lists of all users keep 99%
+_STRIDE = 2  # rungs at a time, on the way up
 _FEWEST_USERS, _FEWEST_ITEMS = 20_000, 10_000  # below which an index does not repay its building
 _BLOCK_QUERIES, _ENTRIES_A_BLOCK = 1024, 1 << 18
 
@@ -91,7 +92,7 @@ def sample_of(model: Searching, users: Ints) -> Queries | None:
 def rungs(least: int, most: float) -> list[int]:
     """The values that a knob may take."""
     values = [least]
-    while (higher := values[-1] + max(1, values[-1] // 2)) <= most:
+    while (higher := values[-1] + max(1, values[-1] // 5)) <= most:
         values.append(higher)
     return values
 
@@ -114,18 +115,20 @@ def measured(
         return replace(trial, recall=recall) if recall >= _SAMPLE_RECALL else None
 
     with progress("Measuring the index, trial", None) as advance:
-        for height in range(1, max(2, *map(len, knobs))):
+        for height in range(1, max(map(len, knobs)) + _STRIDE, _STRIDE):
             steps = [min(height, len(values) - 1) for values in knobs]
             if best := attempt(steps):
                 break
         else:
             return None
         for knob in range(len(knobs)):  # all rose together, and now each falls as far as it can
-            while steps[knob]:
-                lower = [step - (n == knob) for n, step in enumerate(steps)]
-                if not (trial := attempt(lower)):
-                    break
-                steps, best = lower, trial
+            fails, tried = -1, 0  # most knobs are not needed at all, so that is tried first
+            while fails + 1 < steps[knob]:
+                if trial := attempt([*steps[:knob], tried, *steps[knob + 1 :]]):
+                    steps[knob], best = tried, trial
+                else:
+                    fails = tried
+                tried = (fails + steps[knob]) // 2
     return best
 
 
