@@ -25,7 +25,7 @@ from tercet.training.problem import Piece, Problem
 from tercet.training.settings import TrainingSettings
 
 _MOST_PASSES = 10  # a pass of the margin loss takes less time than loading its partitions
-_FEWEST_TOURNAMENTS = 20
+_SHARE_OF_REST = 0.1
 
 Pair = tuple[list[int], list[int]]
 """The groups of two partitions."""
@@ -121,4 +121,5 @@ class PairRounds(Rounds):
             return 1
         if epochs is None:
             return _MOST_PASSES
-        return min(_MOST_PASSES, math.ceil(epochs / _FEWEST_TOURNAMENTS), epochs - epoch)
+        # Ever fewer towards the end, or the last buckets would count for more than the others.
+        return min(_MOST_PASSES, math.ceil((epochs - epoch) * _SHARE_OF_REST))
