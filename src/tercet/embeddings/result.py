@@ -199,10 +199,10 @@ class GraphEmbedding:
         return loaded
 
     def __repr__(self) -> str:
-        settings = self.settings
+        settings, count = self.settings, len(self.losses)
         inverse = ", inverse relations" if settings.inverse else ""
         before = f" after {settings.transe_epochs:,} of transe" if settings.transe_epochs else ""
         return (
             f"{self.embedding.formula.name}: {settings.loss} loss, dimension {settings.dim}"
-            f"{inverse}, {len(self.losses):,} epochs{before}"
+            f"{inverse}, {count:,} epoch{'s' * (count != 1)}{before}"
         )
