@@ -162,7 +162,9 @@ class Rounds(Epochs):
             self.site.map(partial(then, self.round), range(table.grouping.count))
         done = (task for task, outcome in zip(tasks, outcomes, strict=True) if outcome.size)
         copies = (Rows.load(table.stem(f"{RELATIONS}-{task}")) for task in done)
-        merge_into(self.relations, ((slice(None), copy) for copy in copies))
+        # Plain SGD's unrelated moves are noise, so they are averaged too, as threads' are.
+        at_rest = np.zeros_like(self.relations.vectors) if self.settings.loss == "margin" else None
+        merge_into(self.relations, ((slice(None), copy) for copy in copies), at_rest)
         self.embedding.constrain_relations()
         self.relations.save(following.stem(RELATIONS))
         self.round = replace(self.round, table=following)
