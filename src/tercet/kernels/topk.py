@@ -49,7 +49,7 @@ def offer(scores: Any, items: Any, n: int, score: float, item: int) -> None:
 
 @kernel
 def keep_best(
-    tile: Any, columns: Any, column_of: Any, first_column: int, seen_offsets: Any, seen: Any,
+    tile: Any, columns: Any, column_of: Any, first_column: Any, seen_offsets: Any, seen: Any,
     best_scores: Any, best_items: Any,
 ) -> bool:  # fmt: skip
     """Offer each row of `tile` to its heap, less the row's `seen` items. False on meeting a NaN.
