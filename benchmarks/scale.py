@@ -102,11 +102,12 @@ def ours(folder, name, settings, theirs):
     test = pd.read_parquet(folder / "test.parquet")
     tested = [("user_id", "in", list(test.user_id.unique()))]
     lists = pd.read_parquet(out, columns=["user_id", "item_id", "rank"], filters=tested)
-    share, speedup = fit / theirs.get("fit", np.nan), theirs.get("lists", np.nan) / listing
+    share = f", {fit / theirs['fit']:.2f} of implicit's" if theirs else ""
+    speedup = f", {theirs['lists'] / listing:.1f}x implicit" if theirs else ""
     print(
         f"{name}: NDCG@10 {ndcg(lists, test):.4f}",
-        f"  fit {fit:.0f} s, {share:.2f} of implicit's; {fit_peak:.2f} GB",
-        f"  all lists {listing:.1f} s, {speedup:.1f}x implicit; {list_peak:.2f} GB; "
+        f"  fit {fit:.0f} s{share}; {fit_peak:.2f} GB",
+        f"  all lists {listing:.1f} s{speedup}; {list_peak:.2f} GB; "
         f"{recall(path, lists):.2%} of the exact",
         f"  one list {single:.2f} s, reading {read >> 20} of {path.stat().st_size >> 20} MiB",
         sep="\n",
