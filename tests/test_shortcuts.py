@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import tercet
 from tercet.data.histories import Histories
-from tercet.models.fusion import building, fitting
+from tercet.models.fusion import building, fitting, shortlist
 from tercet.ranking import shortcuts
 from tercet.ranking.cells import Cells
 from tercet.ranking.queries import Factors, Queries
@@ -107,6 +107,50 @@ def test_a_few_new_likes_change_their_users_lists_and_rebuild_nothing(models):
         model.recommend(history=history).item_id[:3]
     )
     assert updated.updated(forget="newcomer").panel_.signals is not model.panel_.signals
+
+
+def twins_of(model, items):
+    """Tables for new items that have the facts of `items`."""
+    graph, facts = model.data.graph, []
+    for item in items:
+        for _, relation, tail in graph.triples[
+            graph.triples[:, 0] == model.data.items.number(item)
+        ]:
+            if tail >= graph.item_count:
+                value = graph.entities[tail - graph.item_count]
+                facts.append((f"{item} twin", graph.relations[relation], value))
+    facts = pd.DataFrame(facts, columns=["head", "relation", "tail"])
+    return {"items": {"item_id": facts["head"].unique()}, "graph": facts}
+
+
+def test_a_few_new_items_are_found_without_a_new_index(models, tmp_path):
+    model = models["auto"]
+    best = model.recommend().item_id.value_counts().index[:6]
+    first = model.updated(**twins_of(model, best[:3]))
+    first.save(tmp_path / "m.tercet")
+    updated = tercet.load(tmp_path / "m.tercet").updated(**twins_of(model, best[3:]))
+    twins = [f"{item} twin" for item in best]
+    assert first.shortcut_.cells is model.shortcut_.cells
+    assert {updated.data.items[n] for n in updated.shortcut_.unindexed} == set(twins)
+    assert kept_share(updated)[0] >= 0.99
+    exact, found = (
+        updated.recommend(k=60, exact=way, exclude=twins[0]).query("item_id in @twins")
+        for way in (True, False)
+    )
+    assert len(exact) > 0
+    assert len(exact.merge(found, on=["user_id", "item_id"])) == len(exact)
+    assert twins[0] not in set(found.item_id)
+    exact, found = (updated.recommend(history=twins[:1], exact=way) for way in (True, False))
+    assert twins[0] not in set(found.item_id)
+    assert len(set(exact.item_id) & set(found.item_id)) >= 9
+
+
+def test_many_changed_items_get_a_new_index(models, monkeypatch):
+    monkeypatch.setattr(shortlist, "_MOST_UNINDEXED", 2)
+    model = models["auto"]
+    stretched = model.updated(**twins_of(model, ["i1", "i2"]))
+    assert len(stretched.shortcut_.unindexed) == 2
+    assert stretched.updated(**twins_of(model, ["i3"])).shortcut_.unindexed is None
 
 
 def test_pairs_are_scored_as_all_items_are(models):

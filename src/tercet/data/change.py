@@ -1,6 +1,6 @@
 """How an updated dataset relates to the one before it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class Change:
     """What the update did, for a person to read."""
     same_graph: bool = False
     """Whether every node, relation and triple is as it was, under the same number."""
+    described_items: Ints = field(default_factory=lambda: np.empty(0, np.intp))
+    """Those of `changed_items` that are new, or whose facts differ."""
 
     @property
     def is_empty(self) -> bool:
@@ -89,6 +91,7 @@ def change_between(
         changed[_ends_of_differences(old, graph, old_nodes, old_relations)] = True
     changed |= old_nodes < 0
     users, items = changed[graph.first_user :], changed[: graph.item_count]
+    described = np.flatnonzero(items)
     users |= active
     items[met] = True
     forgotten = np.flatnonzero(inverse(old_users, len(before.users)) < 0)
@@ -104,11 +107,11 @@ def change_between(
         and np.array_equal(old_relations, np.arange(len(old.relations)))
         and np.array_equal(old.triples, graph.triples)
     )
-    return Change(before, old_users, old_nodes, old_relations, who, what, same_graph=same_graph)
+    return Change(before, old_users, old_nodes, old_relations, who, what, (), same_graph, described)
 
 
-def _old_numbers(old: Graph, graph: Graph, field: str) -> Ints:
-    then, now = getattr(old, field), getattr(graph, field)
+def _old_numbers(old: Graph, graph: Graph, kind: str) -> Ints:
+    then, now = getattr(old, kind), getattr(graph, kind)
     return np.arange(len(now), dtype=np.int32) if then is now else then.numbers(now.ids)
 
 

@@ -83,8 +83,13 @@ class Auto(Model):
     def adapt(self, data: Dataset, change: Change) -> None:
         if building.can_follow(self.panel_, data, change):
             self.panel_ = building.following(self.panel_, data, change)
+            return
+        kept = self.shortcut_ if building.has_barely_grown(self.panel_, data, change) else None
+        kept = kept and shortlist.stretched(kept, data, change)
+        self.panel_ = building.adapted(self.panel_, data, change, kept is not None)
+        if kept:
+            self.shortcut_ = shortlist.with_unindexed_rows(self, self.panel_, kept)
         else:
-            self.panel_ = building.adapted(self.panel_, data, change)
             self._keep_shortcut()
 
     @cached_property

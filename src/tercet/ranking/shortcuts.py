@@ -39,6 +39,8 @@ class Shortcut:
     """The value of each knob. With none, every allowed item is scored, and no other."""
     recall: float = 1.0
     """The share of the exact lists that the sample kept."""
+    unindexed: Ints | None = None
+    """Items that have changed since the index was built. Every search scores them."""
 
 
 class Searching(Protocol):

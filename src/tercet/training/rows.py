@@ -46,5 +46,11 @@ def trimmed(arrays: tuple[Ints, Ints, Floats], width: int) -> Sparse:
     return csr_array((values[:end], ids[:end], offsets.astype(np.int32)), shape=shape)
 
 
+def enlarged(square: Sparse, size: int) -> Sparse:
+    """With empty rows and columns added. It shares the entries."""
+    offsets = np.pad(square.indptr, (0, size - square.shape[0]), "edge")
+    return csr_array((square.data, square.indices, offsets), (size, size))
+
+
 def mean_square(matrix: Sparse) -> float:
     return float(np.square(matrix.data).mean(dtype=float)) if matrix.nnz else 1.0

@@ -8,9 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
 from tercet.arrays import Bools, Ints, offsets_of
+from tercet.data.change import Change
+from tercet.data.dataset import Dataset
+from tercet.data.histories import Histories
 from tercet.models.fusion.panel import Panel
 from tercet.models.fusion.signals import Links, Match, Signal, Summed
 from tercet.models.fusion.views import Views
@@ -18,6 +21,7 @@ from tercet.ranking.cells import Cells
 from tercet.ranking.queries import Queries
 from tercet.ranking.shortcuts import Searching, Shortcut, measured, rungs, sample_of, searched
 from tercet.training.products import Sparse
+from tercet.training.rows import enlarged
 
 # The others rank much as one of these does. The dearest come first, as those are lowered first.
 _NOMINATORS = (
@@ -29,6 +33,7 @@ _SHARED_CELLS = {"your latest taste": "similar taste"}
 _DISTILLED = "distilled"
 _DEAREST_SHARE = 0.02  # of the catalogue, that one signal may nominate
 _NEIGHBOURS, _NEIGHBOUR_PROBES, _NEIGHBOUR_QUOTA = 64, 8, 48
+_MOST_UNINDEXED = 100  # about as many as a list has nominees
 _LONG_HISTORIES = (60, 150, 400)  # past each, the efforts double
 _TEMPERATURE = 2  # above 1, so that agreement among likes counts for more than one strong tie
 
@@ -61,7 +66,8 @@ def measured_shortcut(
                 cells[name] = Cells.of(signal.items, items, asked, model.settings.threads)
     shortcut = Shortcut(k, allowed, cells)
     if len(users) >= 2 * len(allowed):  # distilling costs a list for each item
-        shortcut = replace(shortcut, neighbours=_distilled(model, panel, shortcut))
+        everything = np.arange(len(allowed))
+        shortcut = replace(shortcut, neighbours=_distilled(model, panel, shortcut, everything))
     most = max(20 * k, _DEAREST_SHARE * len(allowed))
     quotas = [
         [0, *rungs(6 * k if signal.name == _DISTILLED else k, most)]
@@ -70,19 +76,43 @@ def measured_shortcut(
     return measured(model, sample, shortcut, [*quotas, rungs(3, len(cells["similar taste"]))])
 
 
-def _distilled(model: Searching, panel: Panel, shortcut: Shortcut) -> Sparse:
-    items = np.arange(len(shortcut.allowed), dtype=np.int32)
+def _distilled(model: Searching, panel: Panel, shortcut: Shortcut, items: Ints) -> Sparse:
+    """Items by items, with the rows of the sorted `items` filled."""
+    shortcut, count = replace(shortcut, neighbours=None), len(shortcut.allowed)
     efforts = *[_NEIGHBOUR_QUOTA] * len(_nominators(panel, shortcut)), _NEIGHBOUR_PROBES
     lists = searched(
-        model, Queries.of_items(items), _NEIGHBOURS, shortcut.allowed,
+        model, Queries.of_items(items.astype(np.int32)), _NEIGHBOURS, shortcut.allowed,
         replace(shortcut, efforts=efforts), model.settings.threads,
     )  # fmt: skip
     scores = lists.scores.clip(-1e30)
     chances = np.exp((scores - scores[:, :1]) / _TEMPERATURE)
     chances /= chances.sum(axis=1, keepdims=True)
     listed = lists.items >= 0
-    offsets = offsets_of(listed.sum(axis=1)).astype(np.int32)
-    return csr_array((chances[listed], lists.items[listed], offsets), (len(items), len(items)))
+    offsets = offsets_of(np.bincount(items, listed.sum(axis=1), count).astype(int)).astype(np.int32)
+    return csr_array((chances[listed], lists.items[listed], offsets), (count, count))
+
+
+def stretched(shortcut: Shortcut, data: Dataset, change: Change) -> Shortcut | None:
+    """The same index for updated data, unless too many items would then lie outside it."""
+    unindexed = np.union1d(change.described_items, change.risen_items(data))
+    if shortcut.unindexed is not None:
+        unindexed = np.union1d(unindexed, shortcut.unindexed)
+    if len(unindexed) > _MOST_UNINDEXED:
+        return None
+    added = len(data.items) - len(shortcut.allowed)
+    allowed = np.pad(shortcut.allowed, (0, added), constant_values=True)
+    return replace(shortcut, allowed=allowed, unindexed=unindexed)
+
+
+def with_unindexed_rows(model: Searching, panel: Panel, shortcut: Shortcut) -> Shortcut:
+    """With fresh lists distilled for the unindexed items, so that liking one nominates others."""
+    if shortcut.neighbours is None or shortcut.unindexed is None or not len(shortcut.unindexed):
+        return shortcut
+    holds = np.ones(len(shortcut.allowed), np.float32)
+    holds[shortcut.unindexed] = 0
+    older = diags_array(holds) @ enlarged(shortcut.neighbours, len(holds))
+    fresh = _distilled(model, panel, shortcut, shortcut.unindexed)
+    return replace(shortcut, neighbours=older + fresh)
 
 
 def lengthened(shortcut: Shortcut, k: int) -> Shortcut:
@@ -101,16 +131,23 @@ def by_history_length(queries: Queries, shortcut: Shortcut) -> Iterator[tuple[In
         yield np.flatnonzero(groups == group), replace(shortcut, efforts=efforts)
 
 
+def _unseen(items: Ints, seen: Histories) -> Ints:
+    """The sorted `items` once for each history, with -1 for those that it holds."""
+    rows = np.tile(items.astype(np.int32), (len(seen), 1))
+    own = np.isin(seen.items, items)
+    rows[seen.rows[own], np.searchsorted(items, seen.items[own])] = -1
+    return rows
+
+
 def shortlists(panel: Panel, views: Views, allowed: Bools, shortcut: Shortcut) -> Ints:
     """Each query's distinct nominees, among -1s. With no efforts, all that it has not seen."""
     seen = views.histories
     if not shortcut.efforts:
-        items = np.tile(np.flatnonzero(allowed).astype(np.int32), (len(seen), 1))
-        own = allowed[seen.items]
-        items[seen.rows[own], np.searchsorted(items[0], seen.items[own])] = -1
-        return items
+        return _unseen(np.flatnonzero(allowed), seen)
     *quotas, probes = shortcut.efforts
     nominees: list[Ints] = [np.full((len(seen), 1), -1, np.int32)]
+    if shortcut.unindexed is not None:
+        nominees.append(_unseen(shortcut.unindexed[allowed[shortcut.unindexed]], seen))
     for (signal, cells), quota in zip(_nominators(panel, shortcut), quotas, strict=True):
         if quota and cells and isinstance(signal, Match):
             nominees.append(cells.best(signal.vectors(views), quota, probes, allowed, seen).items)
