@@ -21,6 +21,6 @@ lint: .venv/dev
 	touch $@
 
 .venv/dev: .venv/base
-	$(BIN)/pip install -q torch==2.13.0
-	$(BIN)/pip install -q -e '.[dev]'
+	$(BIN)/pip install -q --no-compile torch==2.13.0
+	$(BIN)/pip install -q --no-compile -e '.[dev]'
 	touch $@
