@@ -52,24 +52,30 @@ def answers(model):
     return [found.to_dict() for found in lists], model.explain("red-fan0", "red-3").to_dict()
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_it_neither_reads_other_users_rows_nor_builds_a_table_of_users(name, tmp_path):
-    fitted = MODELS[name]().fit(dataset())
-    fitted.save(tmp_path / "m.tercet")
-    expected, model = answers(fitted), tercet.load(tmp_path / "m.tercet")
-
+def answers_without_the_crowd(path):
+    """From a freshly loaded model whose other rows are spoilt, with the peak of memory."""
+    model = tercet.load(path)
     histories = model.data.histories
     crowd = slice(histories.offsets[model.data.users.number("~0")], None)
     histories.items[crowd], histories.weights[crowd], histories.times[crowd] = 0, 9, np.inf
     model.data.graph.triples[:] = 0
     tracemalloc.start()
     try:
-        found, (_, peak) = answers(model), tracemalloc.get_traced_memory()
+        return answers(model), tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert found == expected
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_it_neither_reads_other_users_rows_nor_builds_a_table_of_users(name, tmp_path):
+    fitted, path = MODELS[name]().fit(dataset()), tmp_path / "m.tercet"
+    fitted.save(path)
+    expected = answers(fitted)
+    # The least of several peaks, because the threads that other tests leave are traced too.
+    found, peaks = zip(*(answers_without_the_crowd(path) for _ in range(4)), strict=True)
+    assert all(own == expected for own in found)
     solver = 300_000 if name == "auto" else 0  # a few squares of its ALS's dimension
-    assert peak - solver < 4 * CROWD  # less than an int32 a user
+    assert min(peaks) - solver < 4 * CROWD  # less than an int32 a user
 
 
 def test_a_large_group_of_peers_is_sampled_and_the_reason_says_so(monkeypatch):
